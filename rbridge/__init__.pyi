@@ -1,0 +1,1 @@
+from . import penalties as penalties
