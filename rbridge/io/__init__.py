@@ -1,0 +1,1 @@
+"""Readers for researchers' files, and the saved model."""
