@@ -89,7 +89,8 @@ def _unquote(
     path: FilePath, lines: list[str], separator: str, first_line: int
 ) -> Iterator[tuple[int, str]]:
     """Yield numbered rows that can be cut at every separator."""
-    numbered = enumerate((line.replace(_HIDDEN, "") for line in lines), first_line)
+    clean = (line.replace(_HIDDEN, "") if _HIDDEN in line else line for line in lines)
+    numbered = enumerate(clean, first_line)
     for number, line in numbered:
         if '"' not in line:
             if line and not line.isspace():
