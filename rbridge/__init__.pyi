@@ -1,8 +1,15 @@
 from . import datasets as datasets
 from . import penalties as penalties
+from .convergence import ConvergenceWarning as ConvergenceWarning
+from .errors import IndistinctGroupsWarning as IndistinctGroupsWarning
+from .errors import UnsupportedError as UnsupportedError
+from .fit import fit_path as fit_path
+from .groups import GeneSets as GeneSets
+from .groups import Groups as Groups
 from .io.expression import read_expression as read_expression
 from .io.expression import read_samples as read_samples
 from .io.gene_sets import read_gmt as read_gmt
 from .io.gene_sets import read_groups as read_groups
 from .io.text import FileError as FileError
 from .io.text import FileNote as FileNote
+from .path import Path as Path

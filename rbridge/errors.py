@@ -1,0 +1,35 @@
+"""The package's own errors and warnings, and how they list things."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+
+
+class UnsupportedError(ValueError):
+    """A combination of penalty, family, options and backend that cannot be fitted."""
+
+
+class IndistinctGroupsWarning(UserWarning):
+    """Some groups span the same space, so the data cannot say which of them matters."""
+
+
+def warn_not_converged(message: str) -> None:
+    """Issue scikit-learn's ``ConvergenceWarning``, which is slow to import."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def some_of(items: Iterable[object], most: int = 5) -> str:
+    """List the first few items for a message, and count the rest."""
+    texts = [repr(item) for item in items]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    """Refuse an option that is not one of its choices."""
+    options = list(choices)
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {some_of(options, 20)}; got {value!r}")

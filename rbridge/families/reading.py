@@ -1,0 +1,103 @@
+"""Checks y, the weights and the offset, and makes an Outcome of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Flags, Floats
+from ..errors import require_choice, some_of
+from ..inputs import read_rows
+from .outcome import Binomial, Gaussian, Multinomial, Outcome, Poisson
+from .survival import Cox
+
+FAMILIES = ("gaussian", "binomial", "poisson", "multinomial", "cox")
+MOST_CLASSES = 100
+
+
+def read_outcome(
+    y: Any,
+    family: str,
+    n_rows: int,
+    sample_weight: Any = None,
+    offset: Any = None,
+    ties: str = "breslow",
+) -> Outcome:
+    """Return the checked outcome of ``n_rows`` samples."""
+    require_choice("family", family, FAMILIES)
+    require_choice("ties", ties, ("breslow", "efron"))
+    weights = _read_weights(sample_weight, n_rows)
+    if family in ("binomial", "multinomial"):
+        classes, indicators = _read_classes(y, family, n_rows)
+        kind = Binomial if family == "binomial" else Multinomial
+        return kind(indicators, weights, read_offset(offset, n_rows, len(indicators)), classes)
+    offset = read_offset(offset, n_rows, 1)
+    if family == "cox":
+        time, event = _read_survival(y, n_rows)
+        return Cox(event[None], weights, offset, time=time, ties=ties)
+    values = read_rows(y, "y", n_rows)
+    if family == "poisson":
+        _refuse_rows(values < 0, values, "a poisson y cannot be negative")
+        return Poisson(values[None], weights, offset)
+    return Gaussian(values[None], weights, offset)
+
+
+def read_offset(offset: Any, n_rows: int, outputs: int) -> Floats | None:
+    """Return an offset with shape (outputs, n)."""
+    if offset is None:
+        return None
+    values = read_rows(offset, "offset", n_rows, outputs if outputs > 1 else None)
+    return np.ascontiguousarray(values.reshape(n_rows, outputs).T)
+
+
+def _refuse_rows(wrong: Flags, values: Floats, rule: str) -> None:
+    if wrong.any():
+        raise ValueError(f"{rule}; row {wrong.argmax()} has {values[wrong.argmax()]:g}")
+
+
+def _read_weights(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = read_rows(sample_weight, "sample_weight", n_rows)
+    _refuse_rows(weights < 0, weights, "sample_weight cannot be negative")
+    if not weights.any():
+        raise ValueError("every sample_weight is zero")
+    return weights
+
+
+def _read_classes(y: Any, family: str, n_rows: int) -> tuple[np.ndarray[Any, Any], Floats]:
+    labels = np.asarray(y)
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"y must have shape {(n_rows,)} to match X; got {labels.shape}")
+    labels = labels.ravel()
+    if labels.dtype.kind == "f":
+        read_rows(labels, "y", n_rows)
+    elif labels.dtype.kind == "O":
+        import pandas as pd
+
+        if (missing := pd.isna(labels)).any():
+            raise ValueError(f"y has a missing label (NaN) at row {missing.argmax()}")
+    try:
+        classes = np.unique(labels)
+    except TypeError:
+        raise ValueError(f"y mixes labels of several types: {some_of(set(labels))}") from None
+    most = 2 if family == "binomial" else MOST_CLASSES
+    if not 2 <= len(classes) <= most:
+        needed = "two classes" if family == "binomial" else f"2 to {most} classes"
+        count = "one class" if len(classes) == 1 else f"{len(classes)} classes"
+        raise ValueError(f"a {family} y needs {needed}; found {count}: {some_of(classes.tolist())}")
+    modelled = classes[1:] if family == "binomial" else classes
+    return classes, (modelled[:, None] == labels).astype(np.float64)
+
+
+def _read_survival(y: Any, n_rows: int) -> tuple[Floats, Floats]:
+    table = np.asarray(y)
+    if table.dtype.names:  # scikit-survival's records, in which the boolean field is the event
+        ordered = sorted(table.dtype.names, key=lambda name: table.dtype[name].kind == "b")
+        table = np.column_stack([table[name] for name in ordered])
+    time, event = read_rows(table, "a cox y (time, event)", n_rows, width=2).T.copy()
+    _refuse_rows(time < 0, time, "survival times (the first column of y) cannot be negative")
+    rule = "events (the second column of y) must be 0 for censored and 1 for observed"
+    _refuse_rows((event != 0) & (event != 1), event, rule)
+    return time, event

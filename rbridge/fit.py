@@ -1,0 +1,129 @@
+"""``fit_path``: one penalty along a grid of λ values."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from .errors import IndistinctGroupsWarning, warn_not_converged
+from .path import Path
+from .penalties import Penalty, read_penalty
+from .problem import Task, pose, read_task
+from .problem.grid import default_grid, read_lambdas
+from .solving import Fit, solve
+
+
+def fit_path(
+    X: Any,
+    y: Any,
+    penalty: Penalty | str,
+    *,
+    groups: Any = None,
+    overlap: str = "union",
+    family: str = "gaussian",
+    lambdas: Any = None,
+    n_lambdas: int = 100,
+    lambda_min_ratio: float | None = None,
+    sample_weight: Any = None,
+    offset: Any = None,
+    penalty_factor: Any = None,
+    group_weights: Mapping[Any, float] | None = None,
+    ties: str = "breslow",
+    multinomial: str = "ungrouped",
+    standardize: bool = True,
+    fit_intercept: bool = True,
+    tol: float = 1e-4,
+    backend: str = "native",
+) -> Path:
+    """Fit a penalised regression at each value of λ.
+
+    Parameters
+    ----------
+    X : (n, p) array, pandas or polars frame, or scipy sparse matrix
+        It is never changed. Contiguous float32 and float64 arrays are not copied.
+    y : (n,), or (n, 2) for cox
+        Numbers, counts, class labels of any type, or (time, event).
+    penalty
+        One of ``rbridge.penalties``, or its name, such as ``"sparse-group-lasso"``.
+    groups
+        One label per column; a mapping (or ``GeneSets``) from group name to column names or
+        positions, which may overlap; or a grouper such as ``KMeansGroups()``, which never sees y.
+    overlap : {"union", "intersection"}
+        Whether the nonzero columns are a union of groups (the latent group lasso), or the zero
+        columns are (Jenatton's penalty).
+    family : {"gaussian", "binomial", "poisson", "multinomial", "cox"}
+    lambdas
+        The λ values. By default ``n_lambdas`` of them descend in equal ratios from λ_max.
+    n_lambdas
+    lambda_min_ratio
+        The last λ over the first. The default is that of the penalty's R counterpart.
+    sample_weight : (n,)
+    offset : (n,), or (n, classes) for multinomial
+        Added to the linear predictor.
+    penalty_factor : (p,), or a mapping from column to factor in which the others are 1
+        Rescaled to sum to p. 0 leaves a column unpenalised and in no group; ``inf`` excludes it.
+    group_weights
+        Maps group names to weights, which replace the penalty's own.
+    ties : {"breslow", "efron"}
+        How cox treats tied event times.
+    multinomial : {"ungrouped", "grouped"}
+        Whether each class selects for itself, or all classes together.
+    standardize
+        Penalise the coefficients of unit-variance columns. Results are always on X's own scale.
+    fit_intercept
+    tol
+        The largest optimality residual allowed; see ``Path.kkt``. A miss gives a
+        ``ConvergenceWarning``.
+    backend : {"native", "r"}
+
+    Returns
+    -------
+    Path
+    """
+    penalty = read_penalty(penalty)
+    task = read_task(
+        X,
+        y,
+        groups=groups,
+        overlap=overlap,
+        family=family,
+        sample_weight=sample_weight,
+        offset=offset,
+        penalty_factor=penalty_factor,
+        group_weights=group_weights,
+        ties=ties,
+        multinomial=multinomial,
+        standardize=standardize,
+        fit_intercept=fit_intercept,
+        backend=backend,
+    )
+    fit = fit_task(task, penalty, lambdas, n_lambdas, lambda_min_ratio, tol)
+    voice_complaints(fit)
+    return fit.path()
+
+
+def fit_task(
+    task: Task,
+    penalty: Penalty,
+    lambdas: Any = None,
+    n_lambdas: int = 100,
+    lambda_min_ratio: float | None = None,
+    tol: float = 1e-4,
+) -> Fit:
+    """Do ``fit_path``'s work on checked inputs, without warning."""
+    given = None if lambdas is None else read_lambdas(lambdas)
+    problem = pose(task, penalty)
+    grid = default_grid(problem, n_lambdas, lambda_min_ratio) if given is None else given
+    fit = solve(problem, grid, tol, automatic=given is None)
+    if not len(fit.lambdas):
+        raise ValueError(f"{penalty!r} has no fit at λ ≤ {grid[0]:.4g}: {fit.stop_reason}")
+    return fit
+
+
+def voice_complaints(fit: Fit) -> None:
+    """Issue a fit's warnings."""
+    if fit.indistinct:
+        warnings.warn(fit.indistinct, IndistinctGroupsWarning, stacklevel=3)
+    if fit.shortfall:
+        warn_not_converged(fit.shortfall)

@@ -1,0 +1,106 @@
+"""The distance from a fit's gradient to its penalty's subdifferential."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..arrays import Flags, Floats
+from ..backend import Solution
+from ..problem import Layout, Problem
+from .slopes import Point, l1_slopes, norm_slopes
+
+
+def points(problem: Problem, lambdas: Floats, solution: Solution) -> Iterator[Point]:
+    """Yield the fit at each λ that the solution reaches."""
+    layout = problem.layout
+    etas = problem.linear_predictor(solution)
+    for lam, values, eta in zip(lambdas, solution.values, etas, strict=False):
+        spread = np.zeros((len(values), len(layout.columns)))
+        spread[:, solution.entries] = values
+        yield Point(problem, float(lam), spread[:, : layout.n_penalized], eta)
+
+
+def kkt_residual(problem: Problem, lambdas: Floats, solution: Solution) -> Floats:
+    """Return the optimality residual at each λ, as ``Path.kkt`` defines it."""
+    layout, found = problem.layout, []
+    was_active = np.zeros(layout.n_penalized, bool)
+    for point in points(problem, lambdas, solution):
+        was_active |= point.values.any(axis=0)
+        row_gradient = problem.outcome.gradient(point.eta)
+        gradient = problem.design.cross(row_gradient)[:, layout.columns]
+        unpenalized = [
+            np.abs(gradient[:, layout.n_penalized :]).max(initial=0),
+            np.abs(row_gradient.sum(axis=1)).max() * problem.task.fit_intercept,
+        ]
+        if problem.spans:
+            worst = _orthonormal_residual(point, row_gradient)
+        elif layout.n_blocks:
+            worst = _plain_residual(point, gradient[:, : layout.n_penalized], was_active)
+        else:
+            worst = 0.0
+        found.append(np.max([worst, *unpenalized]) / (point.lam or 1))
+    return np.array(found)
+
+
+def _lengths(vectors: Floats, pooled: bool) -> Floats:
+    """Return absolute values, or norms across the classes if they are pooled."""
+    return np.sqrt((vectors**2).sum(axis=0, keepdims=True)) if pooled else np.abs(vectors)
+
+
+def _orthonormal_residual(point: Point, row_gradient: Floats) -> float:
+    slopes, pooled, worst = norm_slopes(point), point.problem.task.pooled, []
+    for k, span in enumerate(point.problem.spans or ()):
+        t, slope = point.norms[:, k, None], slopes[:, k, None]
+        residual = row_gradient @ span.basis.T + slope * point.coordinates[k] / np.where(t, t, 1)
+        length = _lengths(np.linalg.norm(residual, axis=1, keepdims=True), pooled)
+        worst.append((length - slope * (t == 0)).max() / np.sqrt(len(span.basis)))
+    return float(np.max(worst))
+
+
+def _plain_residual(point: Point, gradient: Floats, was_active: Flags) -> float:
+    problem, layout, b = point.problem, point.problem.layout, point.coefficients
+    pooled = problem.task.pooled
+    smooth = gradient + point.lam * problem.ridge * b
+    for k in range(layout.n_blocks if problem.quadratic else 0):
+        if problem.quadratic and b[:, layout.block(k)].any():
+            root = problem.quadratic.root(k)
+            smooth[:, layout.block(k)] += b[:, layout.block(k)] @ root.T @ root
+    radii, t = norm_slopes(point), point.norms
+    pull = (np.where(t > 0, radii, 0) / np.where(t > 0, t, 1))[:, layout.owner] * b
+    smooth += layout.column_sums(pull) if layout.tied else pull
+
+    l1, size, length = l1_slopes(point, was_active), _lengths(b, pooled), _lengths(smooth, pooled)
+    at_zero = smooth * np.maximum(length - l1, 0) / np.where(length > 0, length, 1)
+    elsewhere = smooth + np.where(size > 0, l1, 0) * b / np.where(size > 0, size, 1)
+    residual = np.where(size > 0, elsewhere, at_zero)
+    if not problem.form.norm:
+        return float(_lengths(residual, pooled).max())
+    slack = np.where(t > 0, 0, radii)  # only a block at zero absorbs part of the gradient
+    if layout.tied:
+        residual, slack = _unabsorbed(residual, slack, layout, pooled), np.zeros_like(slack)
+    lengths = _lengths(np.sqrt(layout.block_sums(residual**2)), pooled)
+    return float(((lengths - slack) / np.sqrt(layout.sizes)).max())
+
+
+def _unabsorbed(residual: Floats, radii: Floats, layout: Layout, pooled: bool) -> Floats:
+    """Return what is left once overlapping blocks have each taken a part within their radius.
+
+    This projection is solved by accelerated gradient steps. Stopping early overstates the rest.
+    """
+    open_entries = (radii > 0)[:, layout.owner]
+    steps = 1 / np.maximum(layout.column_sums(open_entries.astype(float)), 1)
+    step = np.minimum.reduceat(steps, layout.starts[:-1], axis=-1)[:, layout.owner]
+    parts = ahead = np.zeros_like(residual)
+    small, momentum = 1e-13 * np.abs(residual).max(), 0
+    for _ in range(20_000):
+        moved = ahead + step * (residual - layout.column_sums(ahead))
+        lengths = _lengths(np.sqrt(layout.block_sums(moved**2)), pooled)
+        moved *= np.minimum(radii / np.maximum(lengths, 1e-100), 1)[:, layout.owner]
+        momentum = 0 if np.vdot(ahead - moved, moved - parts) > 0 else momentum + 1
+        settled = np.abs(moved - ahead).max() <= small
+        parts, ahead = moved, moved + momentum / (momentum + 3) * (moved - parts)
+        if settled:
+            break
+    return residual - layout.column_sums(parts)

@@ -1,0 +1,251 @@
+"""The result of a fit: coefficients along a grid of λ values."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Ints
+from .errors import require_choice, some_of
+from .families import inverse_link, read_offset
+from .groups import Groups
+from .inputs import (
+    ColumnFinder,
+    Names,
+    column_names,
+    is_sparse,
+    read_matrix,
+    require_finite,
+    require_same_row_order,
+    take_columns,
+)
+from .penalties import Penalty
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+class Terms(NamedTuple):
+    """Sparse storage: the terms that are nonzero somewhere on a path, on the scale of X."""
+
+    columns: Ints  # (m,) a column has one term for each of its groups
+    groups: Ints | None  # (m,) each term's group, or -1; None if the penalty saw no groups
+    values: Floats  # (L, outputs, m)
+    intercept: Floats  # (L, outputs)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Path:
+    """Fits at descending values of λ. It holds no training data, and predicts without a backend.
+
+    Attributes
+    ----------
+    lambdas : (L,)
+    coef : (L, p), or (L, classes, p) for multinomial
+        On the scale of X.
+    intercept : (L,), or (L, classes)
+    kkt : (L,)
+        The optimality residual: the largest distance from a gradient to the penalty's
+        subdifferential, on standardised columns, divided by λ (by λ√size under a group norm).
+    deviance : (L,)
+        The weighted mean deviance on the training rows; ``null_deviance`` is the null model's.
+    stop_reason
+        Why the path ends before its grid does; None if it does not.
+    feature_names, classes, groups
+        The column names, class labels and resolved groups, where there are any.
+    theta
+        The θ that ``PCLasso`` used.
+    """
+
+    lambdas: Floats
+    terms: Terms
+    kkt: Floats
+    deviance: Floats
+    null_deviance: float
+    stop_reason: str | None
+    penalty: Penalty
+    family: str
+    n_features: int
+    feature_names: Names = None
+    classes: np.ndarray[Any, Any] | None = None
+    groups: Groups | None = None
+    has_offset: bool = False
+    theta: float | None = None
+    backend: str = field(default="native")
+
+    def __repr__(self) -> str:
+        ending = f"; {self.stop_reason}" if self.stop_reason else ""
+        return (
+            f"Path({self.penalty!r}, {self.family}, {len(self.lambdas)} λ from "
+            f"{self.lambdas[0]:.4g} to {self.lambdas[-1]:.4g}, up to {self.n_nonzero.max()} of "
+            f"{self.n_features} columns, kkt ≤ {self.kkt.max():.1e}{ending})"
+        )
+
+    def _drop_output_axis(self, array: Floats) -> Floats:
+        return array if self.family == "multinomial" else array[:, 0]
+
+    @cached_property
+    def _by_column(self) -> tuple[Ints, Floats]:
+        """The columns in use, and their coefficients, summed over their groups."""
+        order = np.argsort(self.terms.columns, kind="stable")
+        columns, first = np.unique(self.terms.columns[order], return_index=True)
+        values = self.terms.values.take(order, axis=-1)
+        repeats = len(columns) < len(order)
+        return columns, np.add.reduceat(values, first, axis=-1) if repeats else values
+
+    @cached_property
+    def coef(self) -> Floats:
+        columns, values = self._by_column
+        dense = np.zeros((*values.shape[:2], self.n_features))
+        dense[..., columns] = values
+        return self._drop_output_axis(dense)
+
+    @property
+    def intercept(self) -> Floats:
+        return self._drop_output_axis(self.terms.intercept)
+
+    @property
+    def n_nonzero(self) -> Ints:
+        """How many columns are in the model at each λ."""
+        return np.asarray(self._by_column[1].any(axis=1).sum(axis=1))
+
+    def at(self, lambdas: Any) -> Path:
+        """Return the path at other λ values, in the order given.
+
+        Between grid points the coefficients are interpolated in λ, as in glmnet, and ``kkt`` is
+        NaN; pass the values to ``fit_path`` for exact fits.
+        """
+        wanted = np.atleast_1d(np.asarray(lambdas, dtype=np.float64))
+        empty_above = self.deviance[0] >= self.null_deviance * (1 - 1e-9)
+        low, high = self.lambdas[-1], np.inf if empty_above else self.lambdas[0]
+        if not np.all((wanted >= low * (1 - 1e-12)) & (wanted <= high * (1 + 1e-12))):
+            raise ValueError(f"this path covers λ from {low:g} to {high:g}; refit with lambdas=")
+        place = np.interp(-wanted, -self.lambdas, np.arange(len(self.lambdas)))
+        before, after, share = np.floor(place).astype(int), np.ceil(place).astype(int), place % 1
+
+        def blend(array: Floats) -> Floats:
+            return np.asarray(array[before].T * (1 - share) + array[after].T * share).T
+
+        values, intercept = blend(self.terms.values), blend(self.terms.intercept)
+        used = values.any(axis=(0, 1))
+        groups = None if self.terms.groups is None else self.terms.groups[used]
+        terms = Terms(self.terms.columns[used], groups, values[..., used], intercept)
+        kkt = np.where(share == 0, self.kkt[before], np.nan)
+        return replace(self, lambdas=wanted, terms=terms, kkt=kkt, deviance=blend(self.deviance))
+
+    def predict(self, X: Any, kind: str = "link", offset: Any = None) -> Floats:
+        """Predict at every λ: shape (n, L), or (n, classes, L) for multinomial.
+
+        Parameters
+        ----------
+        X
+            If it and the training data have column names, columns are matched by name.
+        kind
+            ``"link"`` is the linear predictor. ``"response"`` is the mean, the probability (of
+            ``classes[1]`` for binomial) or Cox's relative risk.
+        offset
+            Required if, and only if, the model was fitted with one.
+        """
+        require_choice("kind", kind, ("link", "response"))
+        if self.has_offset != (offset is not None):
+            raise ValueError(
+                "this model was fitted with an offset, so predicting needs one too"
+                if self.has_offset
+                else "this model was fitted without an offset, so predicting takes none"
+            )
+        require_same_row_order(X, offset=offset)
+        values = self._by_column[1]
+        flat = values.reshape(values.shape[0] * values.shape[1], -1)
+        eta = (flat @ self._columns_in_use(X)).reshape(*values.shape[:2], -1)
+        eta += self.terms.intercept[..., None]
+        if offset is not None:
+            eta += read_offset(offset, eta.shape[2], eta.shape[1])
+        return self._drop_output_axis(eta if kind == "link" else inverse_link(self.family, eta)).T
+
+    def _columns_in_use(self, X: Any) -> Any:
+        """Return the columns of new data that the path uses, as rows."""
+        columns, names = self._by_column[0], column_names(X)
+        labels = self._labels(columns)
+        if names and self.feature_names:
+            columns = ColumnFinder(names, len(names)).find([str(label) for label in labels])
+            if missing := [label for label, at in zip(labels, columns, strict=True) if at < 0]:
+                raise ValueError(f"X lacks columns that the model uses: {some_of(missing, 10)}")
+            if not len(columns):
+                return np.empty((0, len(X)))
+            # Picked before converting, since the other columns may hold text.
+            X = X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns.tolist()]
+            return read_matrix(X)[0].T
+        matrix = read_matrix(X, check=False)[0]
+        if matrix.shape[1] != self.n_features:
+            raise ValueError(f"X has {matrix.shape[1]} columns; the model has {self.n_features}")
+        rows = matrix[:, columns].T if is_sparse(matrix) else take_columns(matrix, columns)
+        require_finite(rows.T, labels)
+        return rows
+
+    def _labels(self, columns: Ints) -> list[Hashable]:
+        names = self.feature_names
+        return [names[j] if names else j for j in columns.tolist()]
+
+    def _latent(self, i: int) -> tuple[Ints, Ints, Floats]:
+        """Return the group, the column and the values of each nonzero term at the i-th λ."""
+        columns, owner, values = self.terms.columns, self.terms.groups, self.terms.values[i]
+        if self.groups is None:
+            owner = columns
+        elif owner is None:  # the penalty saw no groups: a column's groups share it equally
+            used, by_column = self._by_column
+            inside = np.isin(self.groups.columns, used)
+            columns, owner = self.groups.columns[inside], self.groups.owner[inside]
+            values = by_column[i][:, np.searchsorted(used, columns)] / np.bincount(columns)[columns]
+        kept = values.any(axis=0) & (owner >= 0)
+        return owner[kept], columns[kept], values[:, kept]
+
+    def selected_groups(self, i: int) -> list[Hashable]:
+        """Name the groups in the model at the i-th λ; without groups, the columns."""
+        numbers = np.unique(self._latent(i)[0])
+        if self.groups is None:
+            return self._labels(numbers)
+        return [name for k in numbers.tolist() for name in self.groups.all_names(k)]
+
+    def group_coef(self, i: int) -> dict[Hashable, Any]:
+        """Return each selected group's latent coefficients at the i-th λ.
+
+        Each is a Series over the group's columns (for multinomial, a frame with a column for each
+        class). A penalised column's coefficient is the sum of its parts in all groups; identical
+        sets share theirs equally.
+        """
+        import pandas as pd
+
+        owner, columns, values = self._latent(i)
+        found: dict[Hashable, Any] = {}
+        for k in np.unique(owner).tolist():
+            members = self.groups.members(k) if self.groups else np.array([k])
+            names = self.groups.all_names(k) if self.groups else self._labels(members)
+            latent = np.zeros((len(members), len(values)))
+            latent[pd.Index(members).get_indexer(columns[owner == k])] = values[:, owner == k].T
+            frame = pd.DataFrame(latent / len(names), index=self._labels(members))
+            if self.family == "multinomial" and self.classes is not None:
+                found |= {name: frame.set_axis(self.classes, axis=1) for name in names}
+            else:
+                found |= {name: pd.Series(frame[0], name=name) for name in names}
+        return found
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the coefficients as a frame with a row for each λ (and class)."""
+        import pandas as pd
+
+        index: pd.Index[Any] = pd.Index(self.lambdas, name="lambda")
+        if self.family == "multinomial" and self.classes is not None:
+            levels = [self.lambdas.tolist(), self.classes.tolist()]
+            index = pd.MultiIndex.from_product(levels, names=["lambda", "class"])
+        return pd.DataFrame(self.coef.reshape(len(index), -1), index, self.feature_names)
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the coefficients against λ."""
+        from .plots import plot_path
+
+        return plot_path(self, ax=ax)

@@ -1,0 +1,119 @@
+"""λ_max, and the grid that descends from it."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .problem import Problem
+
+MOST_LAMBDAS = 100_000
+
+
+def read_lambdas(lambdas: Any) -> Floats:
+    """Check λ values that the caller gave, and sort them descending."""
+    values = np.atleast_1d(np.asarray(lambdas, dtype=np.float64))
+    if values.ndim != 1 or not 0 < len(values) <= MOST_LAMBDAS:
+        raise ValueError(f"lambdas must list 1 to {MOST_LAMBDAS} values; got shape {values.shape}")
+    if len(wrong := values[~((values >= 0) & (values < np.inf))]):
+        raise ValueError(f"lambdas must be finite and not negative; got {wrong[0]}")
+    return -np.sort(-values)
+
+
+def default_grid(problem: Problem, n_lambdas: int = 100, min_ratio: float | None = None) -> Floats:
+    """Return λ values in equal ratios, from λ_max down to ``min_ratio`` of it."""
+    if not isinstance(n_lambdas, Integral) or not 1 <= n_lambdas <= MOST_LAMBDAS:
+        raise ValueError(f"n_lambdas must be a count from 1 to {MOST_LAMBDAS}; got {n_lambdas!r}")
+    if min_ratio is None:
+        min_ratio = _default_ratio(problem)
+    elif not 0 < min_ratio < 1:
+        raise ValueError(f"lambda_min_ratio must lie between 0 and 1; got {min_ratio!r}")
+    top = lambda_max(problem) or 1.0  # with nothing to explain, any grid gives the null fit
+    return np.asarray(top * min_ratio ** (np.arange(n_lambdas) / max(n_lambdas - 1, 1)))
+
+
+def _default_ratio(problem: Problem) -> float:
+    (n, p), (wide, tall) = problem.task.X.shape, problem.form.min_ratio
+    p = max(p, len(problem.layout.columns))
+    like_grpreg = wide >= 0.05
+    if n < p or (n == p and like_grpreg):
+        return wide
+    return max(tall, 1e-3) if like_grpreg and problem.outcome.family == "cox" else tall
+
+
+def has_signal(problem: Problem) -> bool:
+    """Whether any penalised column could improve on the null fit by more than rounding error."""
+    columns = problem.layout.columns[: problem.layout.n_penalized]
+    pull = problem.task.start.gradient.take(columns, axis=1) ** 2
+    rounding = 1e-30 * (problem.outcome.y**2 @ problem.outcome.weights).max()
+    return bool((pull > rounding * problem.design.mean_square[columns]).any())
+
+
+def lambda_max(problem: Problem) -> float:
+    """Return the least λ at which every penalised coefficient is 0, or R's stand-in for it."""
+    if not has_signal(problem):
+        return 0.0
+    form, layout = problem.form, problem.layout
+    if problem.spans:
+        pull = problem.null.gradient
+        squares = np.array([((pull @ span.basis.T) ** 2).sum(axis=1) for span in problem.spans])
+        largest = squares.sum(axis=1) if problem.task.pooled else squares.max(axis=1)
+        return float((np.sqrt(largest) / problem.norm).max())
+    pulls = np.abs(problem.task.start.gradient.take(layout.columns[: layout.n_penalized], axis=1))
+    if problem.task.pooled:
+        pulls = np.linalg.norm(pulls, axis=0, keepdims=True)
+    if form.norm:
+        solve = _intersection_root if layout.tied else _union_root
+        return max(solve(pull, problem) for pull in pulls)
+    if form.ridge:  # glmnet's stand-in, since ridge has no such λ
+        factors = problem.task.penalty_factor[layout.columns[: layout.n_penalized]]
+        return float((pulls / factors).max()) / max(form.l1, 1e-3)
+    l1 = layout.column_means(problem.l1) if layout.tied else problem.l1
+    if form.shape == "cmcp" and not form.rescale:
+        return float((np.sqrt(pulls) / l1).max())
+    top = float((pulls / l1).max())
+    if form.shape == "bridge":  # grpreg's guess at where the last group leaves
+        typical = 0.35 if problem.outcome.family == "gaussian" else 0.2
+        return float(top * typical ** (1 - form.parameter) / form.parameter)
+    return top
+
+
+def _union_root(pull: Floats, problem: Problem) -> float:
+    """Solve ``max_k ‖soft(pull_k, λ·l1)‖ − λ·norm_k = 0`` by Newton's method, from below."""
+    l1, norm = problem.l1, problem.norm
+    owner: Ints = problem.layout.owner
+    lam = float((pull / (l1 + norm[owner])).max())
+    while len(live := np.flatnonzero(pull > lam * l1)):
+        pull, l1, owner = pull[live], l1[live], owner[live]
+        soft = pull - lam * l1
+        length = np.sqrt(np.bincount(owner, soft**2, len(norm)))
+        slope = np.bincount(owner, soft * l1, len(norm)) + norm * length
+        step = float((length * (length - lam * norm) / np.where(slope > 0, slope, 1)).max())
+        if step <= 1e-15 * lam:
+            break
+        lam += step
+    return lam
+
+
+def _intersection_root(pull: Floats, problem: Problem) -> float:
+    """Find the dual norm by splitting each column's pull among its groups, ever more evenly.
+
+    Any direction bounds it from below, and any split from above.
+    """
+    layout, norm = problem.layout, problem.norm
+    columns, copies = layout.columns[: len(pull)], layout.copies[: len(pull)]
+    lengths, low, high = np.ones(layout.n_blocks), 0.0, np.inf
+    for _ in range(max(100, min(5000, 200_000_000 // len(pull)))):
+        stiffness = np.bincount(columns, np.repeat(norm / lengths, layout.sizes))[columns]
+        direction = np.maximum(pull - low * problem.l1, 0) / np.maximum(stiffness, 1e-100)
+        reached = np.sqrt(layout.block_sums(direction**2))
+        high = min(high, max(low, float((reached / lengths).max())))
+        if high <= low * (1 + 1e-9):
+            break
+        share = direction / copies
+        low = max(low, float(pull @ share / (problem.l1 @ share + norm @ reached)))
+        lengths = np.maximum(reached / reached.max(), 1e-60)
+    return high

@@ -1,0 +1,195 @@
+"""A task and a penalty, reduced to what a backend solves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Flags, Floats
+from ..backend import Solution, load_backend
+from ..errors import UnsupportedError
+from ..families import Outcome
+from ..penalties import Form, PCLasso, Penalty
+from .components import Quadratic, find_components, theta_for_ratio
+from .design import Design
+from .layout import Layout
+from .null_fit import NullFit
+from .spans import Span, find_spans
+from .task import Task
+
+_INTERSECTING = ("group-lasso", "sparse-group-lasso", "h-likelihood")
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Minimise ``loss + λ [Σ l1·|b| + Σ ridge·b²/2 + Σ norm·t] + quadratic`` over the entries b.
+
+    t is a block's ℓ2 norm, or that of its fitted values if there are ``spans``. With tied entries
+    it is taken on whole coefficients. A concave ``form`` reweights the ℓ1 or the norm term. Each
+    multinomial class has its own b; if the task is pooled, |b| and t span the classes.
+    """
+
+    task: Task
+    penalty: Penalty
+    form: Form
+    layout: Layout
+    l1: Floats  # (penalised entries,)
+    ridge: Floats  # (penalised entries,)
+    norm: Floats  # (blocks,)
+    spans: list[Span] | None = None
+    quadratic: Quadratic | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.task.outcome
+
+    @property
+    def design(self) -> Design:
+        return self.task.start.design
+
+    @property
+    def null(self) -> NullFit:
+        return self.task.start.null
+
+    def keep(self, blocks: Flags) -> Problem:
+        """Return the problem on the marked blocks. It must have no quadratic term."""
+        entries = blocks[self.layout.owner]
+        return replace(
+            self,
+            layout=self.layout.keep(blocks),
+            l1=self.l1[entries],
+            ridge=self.ridge[entries],
+            norm=self.norm[blocks],
+            spans=self.spans and [self.spans[k] for k in np.flatnonzero(blocks)],
+        )
+
+    def linear_predictor(self, solution: Solution) -> Floats:
+        """Return the training rows' linear predictors, with shape (L, outputs, n)."""
+        rows = self.design.rows(self.layout.columns[solution.entries])
+        eta = solution.values @ rows + solution.intercept[..., None]
+        return eta if self.outcome.offset is None else eta + self.outcome.offset
+
+
+def pose(task: Task, penalty: Penalty) -> Problem:
+    """Reduce a task and a penalty to a problem, or refuse the pair with the reason."""
+    intersect = task.overlap == "intersection"
+    form = penalty.form(intersect or (task.groups is not None and task.groups.overlapping))
+    _require_supported(task, penalty, form)
+    task = _free_weightless_groups(task.weighted_rows(), form)
+    if form.grouped and task.groups is not None:
+        layout = task.remember("group layout", lambda: _group_layout(task))
+    else:
+        layout = _plain_layout(task, one_block=isinstance(penalty, PCLasso))
+    factors = task.penalty_factor[layout.columns[: layout.n_penalized]]
+    l1, ridge = form.l1 * factors, form.ridge * factors
+    if form.ridge:
+        ridge /= _ridge_scale(task)
+    problem = Problem(task, penalty, form, layout, l1, ridge, np.zeros(layout.n_blocks))
+    return _add_group_terms(problem) if form.grouped and layout.n_blocks else problem
+
+
+def _scales_by_column(form: Form) -> bool:
+    """Whether penalty factors other than 0 and infinity have a term to scale."""
+    return form.shape == "convex" and bool(form.l1 or form.ridge)
+
+
+def _require_supported(task: Task, penalty: Penalty, form: Form) -> None:
+    family, name = task.outcome.family, type(penalty).__name__
+    families = load_backend(task.backend).SUPPORT.get(penalty.name, ())
+    if family not in families:
+        raise UnsupportedError(
+            f"{name} does not support family={family!r} on backend={task.backend!r}; "
+            f"it supports {', '.join(families) or 'no family'}"
+        )
+    if task.overlap == "intersection" and (penalty.name not in _INTERSECTING or form.orthonormal):
+        raise UnsupportedError(
+            f"overlap='intersection' needs plain group norms, which {penalty!r} lacks: use "
+            "GroupLasso(orthonormalize=False), SparseGroupLasso or HLikelihood"
+        )
+    if task.pooled and form.l1 and form.norm:
+        raise UnsupportedError(f"{name} does not support multinomial='grouped'")
+    if task.group_weights is not None and not form.grouped:
+        raise UnsupportedError(f"{name} has no group term for group_weights: use penalty_factor")
+    if not _scales_by_column(form):
+        factors = task.penalty_factor
+        if np.ptp(factors[(factors > 0) & (factors < np.inf)]) > 0:
+            raise UnsupportedError(
+                f"{name} has no plain ℓ1 term to scale, so penalty_factor may only hold 0, 1 and "
+                "inf: use group_weights"
+            )
+
+
+def _free_weightless_groups(task: Task, form: Form) -> Task:
+    """Where the group term is the whole penalty, a group of weight 0 is unpenalised."""
+    groups, weights = task.groups, task.group_weights
+    if groups is None or weights is None or weights.all() or _scales_by_column(form):
+        return task
+    weightless = (weights == 0)[groups.owner]
+    free = groups.columns[weightless]
+    if task.overlap == "intersection":
+        free = np.setdiff1d(free, groups.columns[~weightless])
+    factors = task.penalty_factor.copy()
+    factors[free] = 0
+    return replace(task, penalty_factor=factors)
+
+
+def _usable(task: Task) -> Flags:
+    factors = task.penalty_factor
+    return task.start.design.varies & (factors > 0) & (factors < np.inf)
+
+
+def _plain_layout(task: Task, one_block: bool) -> Layout:
+    columns = np.flatnonzero(_usable(task))
+    starts = np.unique([0, len(columns)]) if one_block else np.arange(len(columns) + 1)
+    return Layout(np.concatenate([columns, task.start.free]), starts)
+
+
+def _group_layout(task: Task) -> Layout:
+    groups, weights, usable = task.groups, task.group_weights, _usable(task)
+    assert groups is not None
+    tied = task.overlap == "intersection" and groups.overlapping
+    kept = usable[groups.columns]
+    if weights is not None:
+        excluded = np.isinf(weights)[groups.owner]
+        kept &= ~(np.isin(groups.columns, groups.columns[excluded]) if tied else excluded)
+    sizes = np.bincount(groups.owner[kept], minlength=len(groups))
+    filled = np.flatnonzero(sizes)
+    columns = np.concatenate([groups.columns[kept], task.start.free])
+    return Layout(columns, np.concatenate([[0], np.cumsum(sizes[filled])]), filled, tied)
+
+
+def _ridge_scale(task: Task) -> float:
+    """glmnet scales a gaussian y to unit variance, which divides its ridge term by sd(y)."""
+    outcome = task.outcome
+    if outcome.family != "gaussian":
+        return 1.0
+    y = outcome.y[0] if outcome.offset is None else outcome.y[0] - outcome.offset[0]
+    spread = y - y @ outcome.weights * task.fit_intercept
+    return float(np.sqrt(spread**2 @ outcome.weights)) or 1.0
+
+
+def _add_group_terms(problem: Problem) -> Problem:
+    task, penalty, form, layout = problem.task, problem.penalty, problem.form, problem.layout
+    centered = task.fit_intercept or task.outcome.family == "cox"
+
+    def weights(default: Floats) -> Floats:
+        if task.group_weights is None:
+            return default
+        given = task.group_weights[layout.groups]
+        return np.where(np.isnan(given), default, given)
+
+    if isinstance(penalty, PCLasso):
+        parts = task.remember("pc", lambda: find_components(problem.design, layout, centered))
+        theta = theta_for_ratio(penalty.ratio, parts) if penalty.theta is None else penalty.theta
+        divisor = task.X.shape[0] * (4 if task.outcome.family == "binomial" else 1)
+        strength = theta / divisor * weights(np.sqrt(layout.sizes**penalty.weight_by_size))
+        return replace(problem, quadratic=Quadratic(theta, strength, parts))
+    if form.orthonormal:
+        spans = task.remember(
+            "spans", lambda: find_spans(problem.design, layout, task.outcome.weights, centered)
+        )
+        return replace(problem, spans=spans, norm=weights(np.sqrt([len(s.basis) for s in spans])))
+    if form.shape != "convex" and form.l1:
+        return replace(problem, l1=weights(np.ones(layout.n_blocks))[layout.owner])
+    return replace(problem, norm=form.norm * weights(np.sqrt(layout.sizes)))

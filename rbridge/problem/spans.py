@@ -1,0 +1,123 @@
+"""Orthonormal bases of groups, their ranks, and which groups span the same space."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .design import Design
+from .layout import Layout
+
+_RANK_CUTOFF = 1e-10  # of the largest singular value
+_WELL_CONDITIONED = 1e6  # a Gram matrix past this loses too many digits, and the SVD takes over
+_BATCH_CELLS = 1 << 18
+
+
+class Span(NamedTuple):
+    """The space of a group's fitted values."""
+
+    basis: Floats  # (rank, n): rows orthonormal under the weights
+    inverse: Floats  # from coordinates in that basis to coefficients, or to `rows`' multipliers
+    looseness: float  # the squared norm of the group's pseudo-inverse
+    wide: bool = False
+
+    def coefficients(self, coordinates: Floats, design: Design, columns: Ints) -> Floats:
+        """Return the shortest coefficients whose fit has these coordinates, shaped (..., rank)."""
+        direct = coordinates @ self.inverse
+        return direct @ design.rows(columns).T if self.wide else direct
+
+
+def find_spans(design: Design, layout: Layout, weights: Floats, centered: bool) -> list[Span]:
+    """Return the span of each block. Blocks of one size are factored together."""
+    root = np.sqrt(weights)
+    room = len(weights) - centered
+    whole = _whole_space(root, centered) if layout.sizes.max() >= room else np.empty(0)
+    spans: dict[int, Span] = {}
+    for blocks in _batches(layout.sizes, len(weights)):
+        size = layout.sizes[blocks[0]]
+        columns = layout.columns[layout.starts[blocks, None] + np.arange(size)]
+        rows = design.rows(columns.ravel()).reshape(len(blocks), size, -1)
+        found = _wide_spans(rows, weights, whole) if size >= room else _narrow_spans(rows, root)
+        for k, block, span in zip(blocks.tolist(), rows, found, strict=True):
+            spans[k] = span or _span_by_svd(block, root)
+    return [spans[k] for k in range(layout.n_blocks)]
+
+
+def _batches(sizes: Ints, n: int) -> Iterator[Ints]:
+    order = np.argsort(sizes, kind="stable")
+    for same in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
+        step = max(1, _BATCH_CELLS // (n * sizes[same[0]]))
+        yield from (same[first : first + step] for first in range(0, len(same), step))
+
+
+def _whole_space(root: Floats, centered: bool) -> Floats:
+    """Return a basis of all fits, which is the span of nearly every wide group."""
+    basis = np.eye(len(root))
+    if centered:  # the reflection that takes the constant to the first axis
+        normal = root + basis[0]
+        basis = (basis - np.outer(normal, normal / normal[0]))[1:]
+    return basis / root
+
+
+def _inverse_factors(gram: Floats) -> tuple[Floats, Floats]:
+    """Return the inverse Cholesky factors and their squared norms, NaN where not to be trusted."""
+    from scipy.linalg.lapack import dpotrf, dtrtri
+
+    level = np.einsum("kii->k", gram) / gram.shape[-1]
+    if gram.shape[-1] == 1:
+        return gram**-0.5, 1 / level
+    for matrix in gram:  # in place: the transpose of a C-ordered matrix is what LAPACK wants
+        failed = dpotrf(matrix.T, overwrite_a=True)[1] or dtrtri(matrix.T, overwrite_c=True)[1]
+        if failed:
+            matrix[:] = np.nan
+    looseness = np.einsum("kij,kij->k", gram, gram)
+    return gram, np.where(looseness * level < _WELL_CONDITIONED, looseness, np.nan)
+
+
+def _narrow_spans(rows: Floats, root: Floats) -> list[Span | None]:
+    weighted = rows * root
+    inverse, looseness = _inverse_factors(weighted @ weighted.mT)
+    parts = zip(inverse @ rows, inverse, looseness.tolist(), strict=True)
+    return [Span(*part) if part[2] > 0 else None for part in parts]
+
+
+def _wide_spans(rows: Floats, weights: Floats, whole: Floats) -> list[Span | None]:
+    coordinates = whole * weights
+    inverse, looseness = _inverse_factors(coordinates @ (rows.mT @ rows) @ coordinates.T)
+    parts = zip(inverse.mT @ inverse @ coordinates, looseness.tolist(), strict=True)
+    return [Span(whole, *part, wide=True) if part[1] > 0 else None for part in parts]
+
+
+def _span_by_svd(rows: Floats, root: Floats) -> Span:
+    left, values, right = np.linalg.svd(rows * root, full_matrices=False)
+    rank = int(np.sum(values > _RANK_CUTOFF * values[0]))
+    inverse = (left[:, :rank] / values[:rank]).T
+    return Span(right[:rank] / root, inverse, float(np.sum(values[:rank] ** -2.0)))
+
+
+def equal_spans(spans: list[Span], weights: Floats) -> list[Ints]:
+    """Return each set of two or more blocks that span one space."""
+    # Equal spans keep equal shares of a probe; other spans do not, but for a rare accident.
+    probe = np.sin(np.arange(1.0, len(weights) + 1) ** 2) * np.sqrt(weights / len(weights))
+    marks = np.array([len(c) + c @ c / 2 for c in (span.basis @ probe for span in spans)])
+    order = np.argsort(marks, kind="stable")
+    close = np.diff(marks[order]) < 1e-9
+    edges = np.flatnonzero(np.diff(close, prepend=False, append=False)).reshape(-1, 2)
+    found = []
+    for first, last in edges:
+        rest = np.sort(order[first : last + 1])
+        while len(rest) > 1:
+            same = np.array([_same_space(spans[rest[0]], spans[k], weights) for k in rest])
+            found += [rest[same]] if same.sum() > 1 else []
+            rest = rest[~same]
+    return found
+
+
+def _same_space(one: Span, other: Span, weights: Floats) -> bool:
+    if one.basis is other.basis or one.basis.shape != other.basis.shape:
+        return one.basis is other.basis
+    outside = other.basis - (other.basis * weights) @ one.basis.T @ one.basis
+    return bool((outside**2 @ weights).max() < 1e-14)

@@ -1,0 +1,183 @@
+"""The checked inputs of a fit, which any number of penalties can share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Matrix
+from ..backend import load_backend
+from ..errors import require_choice, some_of
+from ..families import Outcome, read_outcome
+from ..groups import Groups, read_groups
+from ..inputs import (
+    ColumnFinder,
+    Names,
+    by_column_name,
+    read_matrix,
+    require_same_row_order,
+    take_columns,
+    take_rows,
+)
+from .design import Design
+from .null_fit import NullFit, fit_null
+
+Result = TypeVar("Result")
+
+
+class Start(NamedTuple):
+    """Where every path on these inputs starts."""
+
+    design: Design
+    free: Ints  # the unpenalised columns
+    null: NullFit
+    gradient: Floats  # (outputs, p) of the loss at the null fit, on standardised columns
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """``fit_path``'s arguments after checking, but for the penalty and the grid."""
+
+    X: Matrix
+    names: Names
+    outcome: Outcome
+    groups: Groups | None
+    overlap: str
+    penalty_factor: Floats  # (p,) rescaled; inf for excluded columns
+    group_weights: Floats | None  # one for each group; NaN where the default holds
+    pooled: bool  # a multinomial penalty takes all classes together
+    standardize: bool
+    fit_intercept: bool
+    backend: str
+    _memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def subset(self, rows: Ints) -> Task:
+        """Return the task on some rows, with the same groups. All else is learned anew."""
+        return replace(self, X=take_rows(self.X, rows), outcome=self.outcome.subset(rows))
+
+    def weighted_rows(self) -> Task:
+        """Return the task without its rows of weight 0."""
+        weights = self.outcome.sample_weight
+        if weights.all():
+            return self
+        return self.remember("weighted rows", lambda: self.subset(np.flatnonzero(weights)))
+
+    def remember(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+        """Compute something once for all the penalties that are fitted to this task."""
+        if key not in self._memory:
+            self._memory[key] = compute()
+        return cast(Result, self._memory[key])
+
+    @cached_property
+    def start(self) -> Start:
+        """The column moments and the null gradient, from one pass over X."""
+        outcome = self.outcome
+        outcome.require_fittable()
+        centered = self.fit_intercept or outcome.family == "cox"
+        free, rows = self._free_columns(centered)
+        null = fit_null(outcome, rows, self.fit_intercept)
+        summary = load_backend(self.backend).summarize(self.X, outcome.weights, null.gradient)
+        design = Design.of(self.X, summary.mean, summary.sd, centered, self.standardize)
+        cross = summary.cross
+        if not centered:
+            cross = cross + null.gradient.sum(axis=1, keepdims=True) * summary.mean
+        return Start(design, free, null, cross / design.scale)
+
+    def _free_columns(self, centered: bool) -> tuple[Ints, Floats]:
+        """Return the unpenalised columns that vary, and their standardised values."""
+        free = np.flatnonzero(self.penalty_factor == 0)
+        if not len(free):
+            return free, np.empty((0, self.X.shape[0]))
+        raw, weights = take_columns(self.X, free), self.outcome.weights
+        mean = raw @ weights
+        sd = np.sqrt((raw - mean[:, None]) ** 2 @ weights)
+        design = Design.of(raw.T, mean, sd, centered, self.standardize)
+        return free[design.varies], design.rows(np.flatnonzero(design.varies))
+
+
+def read_task(
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    overlap: str = "union",
+    family: str = "gaussian",
+    sample_weight: Any = None,
+    offset: Any = None,
+    penalty_factor: Any = None,
+    group_weights: Mapping[Any, float] | None = None,
+    ties: str = "breslow",
+    multinomial: str = "ungrouped",
+    standardize: bool = True,
+    fit_intercept: bool = True,
+    backend: str = "native",
+) -> Task:
+    """Check the arguments of ``fit_path``, and fit the grouper if there is one."""
+    require_choice("overlap", overlap, ("union", "intersection"))
+    require_choice("multinomial", multinomial, ("ungrouped", "grouped"))
+    matrix, names = read_matrix(X)
+    n, p = matrix.shape
+    require_same_row_order(X, y=y, sample_weight=sample_weight, offset=offset)
+    outcome = read_outcome(y, family, n, sample_weight, offset, ties)
+    factors = _read_penalty_factor(penalty_factor, names, p)
+    resolved = read_groups(groups, matrix, names, (factors > 0) & (factors < np.inf), backend)
+    return Task(
+        X=matrix,
+        names=names,
+        outcome=outcome,
+        groups=resolved,
+        overlap=overlap,
+        penalty_factor=factors,
+        group_weights=_read_group_weights(group_weights, resolved),
+        pooled=family == "multinomial" and multinomial == "grouped",
+        standardize=bool(standardize),
+        fit_intercept=bool(fit_intercept) and family != "cox",
+        backend=backend,
+    )
+
+
+def _read_penalty_factor(given: Any, names: Names, p: int) -> Floats:
+    factors = np.ones(p)
+    if given is None:
+        return factors
+    if (keyed := by_column_name(given, names)) is not None:
+        found = ColumnFinder(names, p).find(keyed)
+        if unknown := [key for key, column in zip(keyed, found, strict=True) if column < 0]:
+            raise ValueError(f"penalty_factor names columns that X lacks: {some_of(unknown)}")
+        factors[found] = list(keyed.values())
+    elif np.shape(given) == (p,):
+        factors[:] = given
+    else:
+        raise ValueError(f"penalty_factor has shape {np.shape(given)}, but X has {p} columns")
+    if len(wrong := np.flatnonzero(~(factors >= 0))):
+        column = names[wrong[0]] if names else int(wrong[0])
+        raise ValueError(
+            f"penalty_factor must be 0 or more; column {column!r} has {factors[wrong[0]]}"
+        )
+    if not np.any((factors > 0) & (factors < np.inf)):
+        raise ValueError("penalty_factor leaves no column to penalise")
+    return np.asarray(factors * p / np.where(np.isinf(factors), 1, factors).sum())
+
+
+def _read_group_weights(given: Any, groups: Groups | None) -> Floats | None:
+    if given is None:
+        return None
+    if groups is None or not hasattr(given, "items"):
+        raise ValueError("group_weights must map group names to weights, and needs groups")
+    number = {name: k for k in range(len(groups)) for name in groups.all_names(k)}
+    known = groups.dropped.union(number)
+    if unknown := [name for name, _ in given.items() if name not in known]:
+        raise ValueError(
+            f"group_weights names {some_of(unknown)}, but the groups are {some_of(groups.names)}"
+        )
+    weights = np.full(len(groups), np.nan)
+    for name, weight in given.items():
+        if not weight >= 0:
+            raise ValueError(f"group_weights must be 0 or more; {name!r} has {weight}")
+        if name in number:  # of identical sets, the cheapest would take the whole fit
+            weights[number[name]] = np.fmin(weights[number[name]], weight)
+    return weights
