@@ -1,5 +1,9 @@
 from . import datasets as datasets
 from . import penalties as penalties
+from .clustering.gap import GapResult as GapResult
+from .clustering.gap import gap_statistic as gap_statistic
+from .clustering.groupers import HierarchicalGroups as HierarchicalGroups
+from .clustering.groupers import KMeansGroups as KMeansGroups
 from .convergence import ConvergenceWarning as ConvergenceWarning
 from .errors import IndistinctGroupsWarning as IndistinctGroupsWarning
 from .errors import UnsupportedError as UnsupportedError

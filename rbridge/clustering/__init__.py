@@ -1,0 +1,1 @@
+"""Clustering the columns of X: the gap statistic and the groupers."""

@@ -1,0 +1,152 @@
+"""The gap statistic of Tibshirani, Walther and Hastie (2001), for the columns of X."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats, Ints
+from ..errors import require_choice
+from .backend import load_clustering
+from .clusterers import Clusterer, Hierarchical, KMeans
+from .columns import Columns
+from .references import REFERENCES, ReferenceBox, reference_dispersions
+from .rules import RULES, choose_k
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False)
+class GapResult:
+    """A gap curve and the clustering that it chose.
+
+    Attributes
+    ----------
+    k : int
+        The number of clusters.
+    labels : ndarray of shape (p,)
+        Each column's cluster, numbered from 0 by first appearance; −1 for a constant column.
+    table : DataFrame
+        ``log_w``, ``expected_log_w``, ``gap`` and ``se`` by k, on the scale of R's clusGap.
+    rule : str
+        The rule that chose `k`.
+    """
+
+    k: int
+    labels: Ints = field(repr=False)
+    table: pd.DataFrame = field(repr=False)
+    rule: str
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the gap curve with its standard errors, and return the axes."""
+        from ..plots.clusters import plot_gap
+
+        return plot_gap(self, ax)
+
+
+def gap_statistic(
+    X: Any,
+    *,
+    k_max: int = 20,
+    n_refs: int = 100,
+    method: str = "kmeans",
+    linkage: str = "complete",
+    metric: str = "correlation",
+    power: int = 2,
+    reference: str = "pca",
+    rule: str = "tibshirani",
+    standardize: bool = False,
+    random_state: int | None = 0,
+    n_jobs: int | None = None,
+    backend: str = "native",
+) -> GapResult:
+    """Choose how many clusters the columns of X form, and cluster them.
+
+    The gap at k is the mean of log W over uniform reference draws, less log W of the data, where
+    W = ½ Σ_clusters Σ_{i<j} ‖xᵢ − xⱼ‖^power / size. Constant columns are set aside.
+
+    Parameters
+    ----------
+    X : array or frame of shape (n, p)
+        Samples in rows.
+    k_max : int
+        The largest k tried. It is lowered to p − 1 or to the number of distinct columns.
+    n_refs : int
+        The number of reference draws.
+    method : {"kmeans", "hierarchical"}
+        How the data and the draws are clustered.
+    linkage : {"complete", "average", "single", "ward"}
+        For the hierarchical method.
+    metric : {"correlation", "euclidean"}
+        For the hierarchical method. Correlation implies `standardize`.
+    power : {2, 1}
+        2 is the published statistic, and 1 is clusGap's default, which takes time quadratic in p.
+    reference : {"pca", "box"}
+        Draw in the bounding box of the principal axes, or of the original ones.
+    rule : {"tibshirani", "firstSEmax", "globalSEmax", "firstmax", "globalmax"}
+        The rules of R's maxSE. The first takes the least k with gap(k) ≥ gap(k + 1) − se(k + 1).
+    standardize : bool
+        Whether to give each column mean 0 and standard deviation 1 first.
+    random_state : int or None
+        Seeds the draws. The result does not depend on `n_jobs`.
+    n_jobs : int or None
+        The number of joblib workers that share the draws.
+    backend : {"native", "r"}
+        What clusters the points.
+
+    Returns
+    -------
+    GapResult
+    """
+    require_choice("method", method, ("kmeans", "hierarchical"))
+    require_count("k_max", k_max, 1)
+    require_count("n_refs", n_refs, 2)
+    if power not in (1, 2):
+        raise ValueError(f"power must be 1 or 2; got {power!r}")
+    require_choice("reference", reference, REFERENCES)
+    require_choice("rule", rule, RULES)
+    clusterer: Clusterer = KMeans(backend)
+    if method == "hierarchical":
+        clusterer = Hierarchical(backend, linkage, metric)
+        standardize = standardize or metric == "correlation"
+    columns = Columns.read(X, standardize)
+    if columns.count_distinct(2) < 2:
+        raise ValueError("the gap statistic needs at least two distinct columns that vary")
+
+    sizes = range(1, min(columns.count_distinct(k_max), len(columns.points) - 1) + 1)
+    seeds = draw_seeds(random_state, 1 + n_refs)
+    # The data go first: kernels compile, and limits refuse, before any worker starts.
+    labels = clusterer.partition_data(columns, sizes, int(seeds[0]))
+    observed = load_clustering(backend).dispersion(columns.points, labels, power)
+    box = ReferenceBox.around(columns, reference)
+    table = _table(observed, reference_dispersions(box, clusterer, sizes, power, seeds[1:], n_jobs))
+    k = choose_k(table["gap"].to_numpy(), table["se"].to_numpy(), rule)
+    return GapResult(k, columns.label(labels[k - 1]), table, rule)
+
+
+def require_count(name: str, value: object, least: int) -> None:
+    """Refuse anything but a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}; got {value!r}")
+
+
+def draw_seeds(random_state: int | None, count: int) -> Ints:
+    """Seeds that R can take too: the first is for the data, the rest for reference draws."""
+    return np.random.default_rng(random_state).integers(2**31 - 1, size=count)
+
+
+def _table(observed: Floats, drawn: Floats) -> pd.DataFrame:
+    with np.errstate(divide="ignore"):  # clusters of exact copies have W = 0 and an infinite gap
+        log_w = np.log(observed)
+    logs = np.log(drawn)
+    expected = logs.mean(axis=0)
+    se = np.sqrt(1 + 1 / len(logs)) * logs.std(axis=0, ddof=1)
+    return pd.DataFrame(
+        {"log_w": log_w, "expected_log_w": expected, "gap": expected - log_w, "se": se},
+        index=pd.RangeIndex(1, len(log_w) + 1, name="k"),
+    )
