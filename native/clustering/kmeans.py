@@ -182,7 +182,7 @@ def _split(partition: Partition, k: int) -> None:
         # If rounding leaves no point on the far side, the last one goes.
         last_chance = member == members[-1] and partition.counts[k] == 0
         if last_chance or _score(partition.points[member], mean, direction) > 0:
-            _move(partition, member, k, -np.inf)
+            _move(partition, int(member), k, -np.inf)
 
 
 @kernel

@@ -1,0 +1,67 @@
+"""A fit in a biologist's terms: the pathways that it chose, and what each gene adds to each."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from .path import Path
+
+
+def pathway_table(path: Path, i: int) -> pd.DataFrame:
+    """List the pathways in the model at the i-th λ, largest norm first.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by pathway. ``size`` counts its genes among the columns of X and ``n_selected``
+        those with a nonzero part in it. ``norm`` is the ℓ2 norm of those parts, on the scale of X.
+        ``genes`` lists them, largest first.
+    """
+    rows, parts = [], _parts(path, i)
+    for part in parts.values():
+        sizes = np.linalg.norm(part.to_numpy(), axis=1)
+        used = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        rows.append((len(part), len(used), np.linalg.norm(sizes), part.index[used].tolist()))
+    index = pd.Index(list(parts), name="pathway", tupleize_cols=False)
+    types = {"size": int, "n_selected": int, "norm": float, "genes": object}
+    table = pd.DataFrame(rows, index, list(types)).astype(types)
+    return table.sort_values("norm", ascending=False, kind="stable")
+
+
+def gene_shares(path: Path, i: int) -> pd.DataFrame:
+    """Split each selected gene's coefficient at the i-th λ among its pathways.
+
+    Returns
+    -------
+    DataFrame
+        A row for each ``gene`` and ``pathway`` (and ``class``, for multinomial) with a nonzero
+        part. A gene's ``coef`` values sum to its coefficient, and its ``share`` values to 1.
+        The genes with the largest coefficients come first.
+    """
+    rows = [
+        (gene, pathway, label, coef)
+        for pathway, part in _parts(path, i).items()
+        for label, column in part.items()
+        for gene, coef in column[column != 0].items()
+    ]
+    table = pd.DataFrame(rows, columns=["gene", "pathway", "class", "coef"]).astype({"coef": float})
+    size = table["coef"].abs()
+    total = size.groupby([table["gene"], table["class"]], sort=False).transform("sum")
+    table["share"] = size / total
+    table = table.iloc[np.lexsort((-size, pd.factorize(table["gene"])[0], -total))]
+    shown = table if path.family == "multinomial" else table.drop(columns="class")
+    return shown.reset_index(drop=True)
+
+
+def _parts(path: Path, i: int) -> dict[object, pd.DataFrame]:
+    """Each selected pathway's latent coefficients, with a column for each output."""
+    if path.groups is None:
+        raise ValueError("this fit has no pathways: pass groups=, such as read_gmt(path) gives")
+    return {
+        name: part if part.ndim == 2 else part.to_frame(0)
+        for name, part in path.group_coef(i).items()
+    }

@@ -1,0 +1,45 @@
+"""The plot of a fit's pathways."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+
+from ..pathways import pathway_table
+
+if TYPE_CHECKING:
+    from ..path import Path
+
+_NAME_LENGTH = 45
+_GENES_SHOWN = 3
+
+
+def plot_pathways(path: Path, i: int, ax: Axes | None = None, *, top: int = 20) -> Axes:
+    """Draw the norms of the `top` pathways at the i-th λ, each with its leading genes."""
+    table = pathway_table(path, i)
+    shown = table.head(top)
+    ax = ax or plt.subplots(figsize=(9, 1.5 + 0.3 * len(shown)), layout="constrained")[1]
+    bars = ax.barh(range(len(shown)), shown["norm"])
+    ax.set_yticks(range(len(shown)), map(_shorten, shown.index), size=8, parse_math=False)
+    notes = [_leading_genes(genes) for genes in shown["genes"]]
+    ax.bar_label(bars, notes, padding=3, size=8, parse_math=False)
+    ax.margins(x=0.6, y=0.02)  # room for the genes
+    ax.invert_yaxis()
+    counted = f"{len(shown)} of {len(table)}" if len(shown) < len(table) else len(table) or "No"
+    ax.set(
+        xlabel="norm of the pathway's coefficients",
+        title=f"{counted} selected at λ = {path.lambdas[i]:.3g}",
+    )
+    return ax
+
+
+def _shorten(name: object) -> str:
+    text = str(name)
+    return text if len(text) <= _NAME_LENGTH else text[: _NAME_LENGTH - 1] + "…"
+
+
+def _leading_genes(genes: list[object]) -> str:
+    more = len(genes) - _GENES_SHOWN
+    return ", ".join(map(str, genes[:_GENES_SHOWN])) + (f" +{more}" if more > 0 else "")
