@@ -6,6 +6,9 @@ from .clustering.groupers import HierarchicalGroups as HierarchicalGroups
 from .clustering.groupers import KMeansGroups as KMeansGroups
 from .convergence import ConvergenceWarning as ConvergenceWarning
 from .errors import IndistinctGroupsWarning as IndistinctGroupsWarning
+from .errors import MissingRError as MissingRError
+from .errors import RError as RError
+from .errors import RWarning as RWarning
 from .errors import UnsupportedError as UnsupportedError
 from .fit import fit_path as fit_path
 from .groups import GeneSets as GeneSets

@@ -10,6 +10,18 @@ class UnsupportedError(ValueError):
     """A combination of penalty, family, options and backend that cannot be fitted."""
 
 
+class MissingRError(UnsupportedError):
+    """R, rpy2 or an R package is needed and cannot be loaded. The message says what mends it."""
+
+
+class RError(RuntimeError):
+    """An error that R raised."""
+
+
+class RWarning(UserWarning):
+    """A warning that R gave."""
+
+
 class IndistinctGroupsWarning(UserWarning):
     """Some groups span the same space, so the data cannot say which of them matters."""
 

@@ -1,0 +1,51 @@
+"""What to do when R, rpy2 or an R package is missing. Nothing here starts R."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+from importlib.util import find_spec
+from pathlib import Path
+
+PACKAGES = ("glmnet", "grpreg", "SGL", "pcLasso", "cluster")
+_NOT_ON_CONDA_FORGE = ("SGL", "pcLasso")
+_CONDA = "conda install -c conda-forge"
+_WHOLE_SET = f"{_CONDA} r-base=4.3 rpy2 r-glmnet r-grpreg r-cluster r-svd"
+
+
+def installed_r() -> str | None:
+    """Return the version of the R that rpy2 would embed, by asking its executable."""
+    home = os.environ.get("R_HOME")
+    program = shutil.which("R", path=Path(home, "bin") if home else None)
+    if program is None:
+        return None
+    answer = subprocess.run([program, "--version"], capture_output=True, text=True, check=False)
+    found = re.search(r"R version (\d+\.\d+\.\d+)", answer.stdout + answer.stderr)
+    return found[1] if found else None
+
+
+def for_package(package: str) -> str:
+    """Say how to install an R package."""
+    cran = f"Rscript -e 'install.packages(\"{package}\")'"
+    conda = "" if package in _NOT_ON_CONDA_FORGE else f"\nor:  {_CONDA} r-{package}"
+    return f"The R package {package} is not installed.\nRun: {cran}{conda}"
+
+
+def for_failed_start(error: Exception) -> str:
+    """Say why rpy2 could not start R, and what mends it."""
+    r_version, home = installed_r(), os.environ.get("R_HOME")
+    if r_version is None:
+        where = f"in R_HOME ({home})" if home else "on PATH, and R_HOME is not set"
+        return f"R was not found {where}.\nRun: {_WHOLE_SET}"
+    # pip cannot see which R is installed, and rpy2 3.6.7 dropped the releases before 4.5.
+    modern = tuple(map(int, r_version.split("."))) >= (4, 5)
+    fitting = "'rpy2>=3.6.7'" if modern else "'rpy2>=3.5.11,<3.6.7'"
+    if find_spec("rpy2") is None:
+        return f"rpy2 is not installed.\nRun: pip install {fitting}\nor:  {_CONDA} rpy2"
+    return (
+        f"rpy2 could not start R {r_version}, so it was probably built for another R ({error}).\n"
+        f"Run: pip install --force-reinstall --no-cache-dir {fitting}\nor:  {_WHOLE_SET}\n"
+        "For details: python -m rpy2.situation"
+    )

@@ -1,0 +1,142 @@
+"""The one embedded R of this process: started on first use, and entered by one thread at a time."""
+
+from __future__ import annotations
+
+import signal
+import threading
+import warnings
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rbridge.errors import MissingRError, RError, RWarning
+
+from . import advice
+
+_FOLDER = Path(__file__).parent
+_STARTING = threading.Lock()
+
+
+def call(script: str, function: str, /, **arguments: Any) -> Any:
+    """Call a function of one of this package's ``.R`` files, or of the file at a full path.
+
+    Arguments travel as values: arrays, numbers, text, None, and lists or mappings of those. An R
+    list returns as a dict if it has names, else as a list. Every other value but NULL returns as
+    an array, of length 1 for a scalar. A script sees base R alone, so it writes ``stats::sd``.
+    """
+    r = _start()
+    with r.openrlib.rlock:
+        home = _script(_FOLDER / f"{script}.R")
+        result = _from_r(_own()["guarded"](home[function], _to_r(arguments)))
+    if "interrupted" in result:
+        raise KeyboardInterrupt
+    for message in result["warnings"]:
+        warnings.warn(f"R warns: {message[0]}", RWarning, stacklevel=2)
+    if "error" in result:
+        raise RError(f"R stopped: {result['error'][0]}")
+    return result["value"]
+
+
+@cache
+def version(name: str) -> str | None:
+    """Return the version of ``"R"`` or of an R package; None if it cannot be loaded."""
+    try:
+        _start()
+    except MissingRError:
+        return None
+    found = call("session", "version_of", name=name)
+    return None if found is None else str(found[0])
+
+
+def require(*packages: str) -> None:
+    """Refuse to go on without R or one of its packages, and say how to get it."""
+    _start()
+    for package in packages:
+        if version(package) is None:
+            raise MissingRError(advice.for_package(package))
+
+
+def _start() -> Any:
+    with _STARTING:
+        started = _try_to_start()
+    if isinstance(started, Exception):
+        raise MissingRError(advice.for_failed_start(started))
+    return started
+
+
+@cache
+def _try_to_start() -> Any:
+    """Return rpy2's low-level interface, which has no global converter, or why it failed."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about threads, and the variables that R sets
+            from rpy2 import rinterface
+
+            if not rinterface.embedded.isinitialized():
+                rinterface.initr()
+    except Exception as error:  # rpy2 and cffi fail in many ways, and advice tells them apart
+        return error
+    finally:
+        if handler is not None and threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, handler)
+    return rinterface
+
+
+@cache
+def _own() -> Any:
+    base = _start().baseenv
+    home = base["new.env"](parent=base)
+    base["sys.source"](str(_FOLDER / "session.R"), home)
+    return home
+
+
+@cache
+def _script(path: Path) -> Any:
+    return _own()["load_script"](str(path))
+
+
+def _to_r(value: Any) -> Any:
+    r = _try_to_start()
+    if value is None:
+        return r.NULL
+    if isinstance(value, Mapping):
+        items = _to_r(list(value.values()))
+        if value:
+            items.names = r.StrSexpVector(list(value))
+        return items
+    if isinstance(value, list):
+        return r.ListSexpVector([_to_r(item) for item in value])
+    array = np.asarray(value)
+    flat = array.ravel(order="F")
+    if array.dtype.kind == "f":
+        vector = r.FloatSexpVector.from_memoryview(memoryview(flat.astype(np.float64, copy=False)))
+    elif array.dtype.kind in "iu":
+        vector = r.IntSexpVector.from_memoryview(memoryview(flat.astype(np.int32)))
+    else:
+        vector = {"b": r.BoolSexpVector, "U": r.StrSexpVector}[array.dtype.kind](flat.tolist())
+    if array.ndim > 1:
+        vector.do_slot_assign("dim", r.IntSexpVector(array.shape))
+    return vector
+
+
+def _from_r(value: Any) -> Any:
+    """Copy a result out of R's memory, so that nothing keeps a hold on R."""
+    r = _try_to_start()
+    kind = value.typeof
+    if kind == r.RTYPES.NILSXP:
+        return None
+    if kind == r.RTYPES.VECSXP:
+        items = [_from_r(item) for item in value]
+        names = _from_r(value.names)
+        return items if names is None else dict(zip(names.tolist(), items, strict=True))
+    if kind == r.RTYPES.STRSXP:
+        array = np.array([str(item) for item in value])
+    else:
+        dtype = {r.RTYPES.REALSXP: np.float64, r.RTYPES.INTSXP: np.int64, r.RTYPES.LGLSXP: bool}
+        array = np.array(value.memoryview() if len(value) else (), dtype[kind]).ravel(order="F")
+    shape = r.baseenv["dim"](value)
+    return array if shape is r.NULL else array.reshape(tuple(shape), order="F")
