@@ -104,7 +104,7 @@ def note_missing(path: FilePath, frame: pd.DataFrame, treatment: str) -> None:
     missing = np.isnan(frame.to_numpy())
     if missing.any():
         genes = frame.columns[missing.any(axis=0)]
-        note(path, f"{missing.sum()} cells are missing, in {some(genes)}; {treatment}")
+        note(path, f"missing cells: {missing.sum()}, in {some(genes)}; {treatment}")
 
 
 def _interpret(

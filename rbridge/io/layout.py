@@ -18,7 +18,7 @@ from .text import FileError, note
 
 _ANY_ID_HEADER = re.compile(r"(?i)id|name|row[ ._]?names?")
 _NO_NAME = re.compile(r"Unnamed: \d+|\.\.\.\d+")
-SUMMARY_NAME = re.compile(r"(?i)(grand )?totals?:?|sum|mean|average")
+_SUMMARY_NAME = re.compile(r"(?i)(grand )?totals?:?|sum|mean|average")
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,8 @@ def find_body(sheet: Sheet) -> Layout:
     for row in body[sheet.lengths[body] <= max(j for j in columns if names[j] or j == columns[0])]:
         raise FileError(
             sheet.path,
-            f"line {sheet.lines[row]} has {sheet.lengths[row]} cells, fewer than the header; "
-            "is the file cut short?",
+            f"line {sheet.lines[row]} stops after column {sheet.lengths[row]}, before the header "
+            "does; is the file cut short, or is that line no part of the table?",
         )
     return Layout(sheet, body, columns, [names[j] for j in columns])
 
@@ -148,8 +148,12 @@ def _row_name_column(layout: Layout, variables: Collection[str]) -> int | None:
         for j in free:
             if pattern.fullmatch(layout.column_names[j]) and (j == 0 or _is_id_like(layout, j)):
                 return j
-    is_text = (layout.sheet.kinds[layout.rows, first] == TEXT).any()
-    return 0 if not first_name or (0 in free and is_text and _is_id_like(layout, 0)) else None
+    leading = 0 if first_name else 1
+    if leading in free:
+        is_text = (layout.sheet.kinds[layout.rows, layout.columns[leading]] == TEXT).any()
+        if is_text and _is_id_like(layout, leading):
+            return leading
+    return None if first_name else 0
 
 
 def _is_id_like(layout: Layout, position: int) -> bool:
@@ -175,7 +179,7 @@ def _counts_rows(layout: Layout, column: int) -> bool:
 
 def _without_summary_row(layout: Layout) -> Layout:
     names = layout.row_names
-    if not names or len(names) < 2 or not SUMMARY_NAME.fullmatch(names[-1]):
+    if not names or len(names) < 2 or not _SUMMARY_NAME.fullmatch(names[-1]):
         return layout
     note(layout.sheet.path, f"left out the last row, {names[-1]!r}")
     return replace(layout, rows=layout.rows[:-1], row_names=names[:-1])

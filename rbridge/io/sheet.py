@@ -8,18 +8,21 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
-from .cells import Kinds, parse_cells
+from .cells import BLANK, Kinds, parse_cells
 from .text import FileError, FilePath, check_cells, tidy
 
 # Stands in for a separator inside a cell.
 _HIDDEN = "\x00"
-_BLOCK_CELLS = 1 << 16
+# Text is parsed in blocks whose work stays in the processor's cache.
+_BLOCK_CHARACTERS = 1 << 20
 _POINT_NUMBER = re.compile(r"[+−-]?\d*\.\d+([eE][+-]?\d+)?")
 _COMMA_NUMBER = re.compile(r"[+−-]?\d*,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2},\d{3}")
@@ -49,23 +52,18 @@ def split_lines(
     if not numbered:
         raise FileError(path, "has no table")
     rows = list(numbered.values())
-    lengths = np.array([row.count(separator) + 1 for row in rows])
-    width = int(lengths.max())
-    check_cells(path, len(rows) * width)
-    for i in np.flatnonzero(lengths < width):
-        rows[i] += separator * (width - lengths[i])
+    values, kinds, lengths = _parse_rows(path, _with_decimal_points(rows, separator), separator)
 
     def shown(cell: str) -> str:
         return tidy(cell.replace(_HIDDEN, separator))
 
-    return Sheet(
-        path,
-        *_parse_rows(_with_decimal_points(rows, separator), separator, width),
-        lines=np.array(list(numbered)),
-        lengths=lengths,
-        row=lambda i: [shown(cell) for cell in rows[i].split(separator)],
-        column=lambda j: [shown(row.split(separator, j + 1)[j]) for row in rows],
-    )
+    def row(i: int) -> list[str]:
+        return [*map(shown, rows[i].split(separator)), *[""] * (values.shape[1] - lengths[i])]
+
+    def column(j: int) -> list[str]:
+        return [shown("".join(line.split(separator, j + 1)[j : j + 1])) for line in rows]
+
+    return Sheet(path, values, kinds, np.array(list(numbered)), lengths, row, column)
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -77,12 +75,8 @@ def _find_separator(lines: list[str]) -> str:
         counts = Counter(line.count(separator) for line in sample if separator in line)
         return max(counts.values(), default=0)
 
-    best = max("\t;,", key=agreement)
-    return (
-        best
-        if 2 * sum(best in line for line in sample) >= len(sample) or agreement(best) > 1
-        else " "
-    )
+    best = max("	;,", key=agreement)
+    return best if agreement(best) >= min(2, len(sample)) else " "
 
 
 def _unquote(
@@ -125,12 +119,34 @@ def _with_decimal_points(rows: list[str], separator: str) -> list[str]:
     return [row.replace(".", ":").replace(comma, ".") for row in rows]
 
 
-def _parse_rows(rows: list[str], separator: str, width: int) -> tuple[Floats, Kinds]:
-    values = np.empty((len(rows), width))
-    kinds = np.empty(values.shape, np.uint8)
-    step = _BLOCK_CELLS // width + 1  # a block's work stays in the processor's cache
+def _parse_rows(path: FilePath, rows: list[str], separator: str) -> tuple[Floats, Kinds, Ints]:
+    """The value and kind of each cell, with short rows padded, and the length of each row."""
+    values, kinds = np.empty((len(rows), 0)), np.empty((len(rows), 0), np.uint8)
+    lengths = np.empty(len(rows), np.int64)
+    step = _BLOCK_CHARACTERS * len(rows) // (sum(map(len, rows)) + 1) + 1
     for start in range(0, len(rows), step):
         block = slice(start, start + step)
-        cells = pc.split_pattern(pa.array(rows[block], pa.large_string()), separator).values
-        values[block], kinds[block] = (part.reshape(-1, width) for part in parse_cells(cells))
-    return values, kinds
+        cells = pc.split_pattern(pa.array(rows[block], pa.large_string()), separator)
+        lengths[block] = np.diff(cells.offsets)
+        width = max(values.shape[1], int(lengths[block].max()))
+        if width > values.shape[1]:
+            check_cells(path, len(rows) * width)
+            values, kinds = _widen(values, width, start, np.nan), _widen(kinds, width, start, BLANK)
+        block_values, block_kinds = parse_cells(cells.values)
+        if len(block_values) == values[block].size:
+            values[block], kinds[block] = (
+                block_values.reshape(-1, width),
+                block_kinds.reshape(-1, width),
+            )
+        else:
+            present = np.arange(width) < lengths[block, None]
+            values[block], kinds[block] = np.nan, BLANK
+            values[block][present], kinds[block][present] = block_values, block_kinds
+    return values, kinds, lengths
+
+
+def _widen(array: NDArray[Any], width: int, rows_done: int, blank: float) -> NDArray[Any]:
+    wider = np.empty((len(array), width), array.dtype)
+    wider[:rows_done] = blank
+    wider[:rows_done, : array.shape[1]] = array[:rows_done]
+    return wider

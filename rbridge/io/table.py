@@ -18,7 +18,7 @@ from ..arrays import Flags, Floats, Ints
 from .cells import NUMBER, TEXT, Kinds, parse_cells
 from .layout import Layout, cut
 from .orientation import Orientation
-from .text import FileError, FilePath, note, some
+from .text import FileError, FilePath, Spellings, note, some
 
 # Numeric columns that describe genes, and would otherwise pass for samples.
 _GENE_ANNOTATION = re.compile(
@@ -51,14 +51,12 @@ class Table:
             return pd.RangeIndex(1, len(layout.rows) + 1, name="sample")
         if "" in ids:
             line = layout.sheet.lines[layout.rows[ids.index("")]]
-            raise FileError(self.path, f"line {line} has no sample id")
+            raise FileError(
+                self.path, f"line {line} has no sample id; fill it in or delete the line"
+            )
         if repeated := _repeated(ids):
             raise FileError(self.path, f"sample ids must be distinct, but {some(repeated)} recur")
         return pd.Index(ids, name="sample")
-
-    @property
-    def has_sample_ids(self) -> bool:
-        return not isinstance(self.samples, pd.RangeIndex)
 
     @property
     def names(self) -> list[str]:
@@ -69,12 +67,10 @@ class Table:
     @cached_property
     def text_names(self) -> list[str]:
         """The variables that hold more words than numbers."""
-        return [self.names[j] for j in np.flatnonzero(self._is_text)]
+        return [self.names[j] for j in np.flatnonzero(self._is_text & ~self._among(_NO_GENE))]
 
     def find(self, name: str) -> str | None:
-        """The file's spelling of a name: the same, or else the only one that differs in case."""
-        spellings = self._spellings.get(name.strip().casefold(), set())
-        return name if name in spellings else next(iter(spellings)) if len(spellings) == 1 else None
+        return self._spellings.find(name)
 
     def variable(self, name: str) -> pd.Series[Any]:
         """One variable: as text if any cell is text, and otherwise as numbers."""
@@ -169,11 +165,8 @@ class Table:
         return _mostly_text(self._kinds)
 
     @cached_property
-    def _spellings(self) -> dict[str, set[str]]:
-        spellings: dict[str, set[str]] = {}
-        for name in [*self.names, *self.annotations]:
-            spellings.setdefault(name.casefold(), set()).add(name)
-        return spellings
+    def _spellings(self) -> Spellings:
+        return Spellings([*self.names, *self.annotations])
 
 
 def without_gene_annotations(layout: Layout) -> Layout:

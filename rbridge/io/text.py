@@ -28,6 +28,22 @@ class FileNote(UserWarning):
     """A reader applied one of its rules to a file, such as averaging a repeated gene."""
 
 
+class Spellings:
+    """Finds a name as a file spells it: the same, or else the only one that differs in case."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._by_folded: dict[str, set[str]] = {}
+        for name in names:
+            self._by_folded.setdefault(name.casefold(), set()).add(name)
+
+    def find(self, name: str) -> str | None:
+        name = tidy(name)
+        alike = self._by_folded.get(name.casefold(), set())
+        if name in alike:
+            return name
+        return next(iter(alike)) if len(alike) == 1 else None
+
+
 def note(path: FilePath, message: str) -> None:
     warnings.warn(f"{path}: {message}", FileNote, stacklevel=2)
 

@@ -1,0 +1,122 @@
+"""Draw outcomes and covariates for a table's samples, from the table or from a second file."""
+
+from __future__ import annotations
+
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from .table import Table
+from .text import FileError, FilePath, Spellings, note, some, suffix
+
+# Each pair is (censored, event), in lower case.
+_EVENT_WORDS = [
+    (0, 1),
+    ("false", "true"),
+    ("no", "yes"),
+    ("censored", "event"),
+    ("alive", "dead"),
+    ("living", "deceased"),
+    ("0:living", "1:deceased"),
+]
+
+
+@dataclass(frozen=True)
+class Variables:
+    """Finds a variable by name: in the second file if there is one, and otherwise in the table."""
+
+    table: Table
+    extra: pd.DataFrame  # aligned with the table's samples
+    extra_path: FilePath | None = None
+
+    def get(self, name: str) -> pd.Series[Any]:
+        """A variable as numbers or as class labels, with NaN where it is missing."""
+        found = Spellings(self.extra.columns).find(name)
+        if found is None and self.extra_path and not self.table.find(name):
+            raise FileError(
+                self.extra_path, f"has no variable {name!r}; it has {some(self.extra.columns, 12)}"
+            )
+        values = self.table.variable(name) if found is None else self.extra[found]
+        if not pd.api.types.is_numeric_dtype(values):
+            _check_labels(self._source(name), values.dropna())
+        return values
+
+    def numbers(self, name: str) -> pd.Series[float]:
+        values = self.get(name)
+        if not pd.api.types.is_numeric_dtype(values):
+            found = some(values.dropna().unique())
+            raise FileError(self._source(name), f"{name!r} must hold numbers, but has {found}")
+        return values
+
+    def events(self, name: str, event_value: str | None = None) -> pd.Series[float]:
+        """1 for an event and 0 for a censored time."""
+        values = self.get(name).map(_fold, na_action="ignore")
+        seen = set(values.dropna())
+        if event_value is None:
+            event = next((pair[1] for pair in _EVENT_WORDS if seen <= set(pair)), None)
+        else:
+            event = next((value for value in seen if _spell(value) == _fold(event_value)), None)
+        if event is None:
+            raise FileError(
+                self._source(name),
+                f"{name!r} has the values {some(sorted(map(_spell, seen)))}; "
+                "say which of them is the event with --event-value",
+            )
+        return (values == event).astype(float).where(values.notna())
+
+    def _source(self, name: str) -> FilePath:
+        in_extra = Spellings(self.extra.columns).find(name)
+        return self.extra_path if in_extra and self.extra_path else self.table.path
+
+
+def join(table: Table, extra: pd.DataFrame | None, path: FilePath | None) -> Variables:
+    """Match a second file's rows to the table's samples: by id, or by order for a CLS file."""
+    if extra is None or path is None:
+        return Variables(table, pd.DataFrame(index=table.samples))
+    if suffix(path) == ".cls":
+        if len(extra) != len(table.samples):
+            raise FileError(
+                path, f"has {len(extra)} samples, but {table.path} has {len(table.samples)}"
+            )
+        return Variables(table, extra.set_axis(table.samples), path)
+    for source, ids in ((path, extra.index), (table.path, table.samples)):
+        if isinstance(ids, pd.RangeIndex):
+            raise FileError(source, "has no sample ids to match by; add a column called 'sample'")
+    unmatched = extra.index.difference(table.samples, sort=False)
+    if len(unmatched) == len(extra):
+        raise FileError(
+            path,
+            f"no sample id matches: it has {some(extra.index, 3)}, "
+            f"and {table.path} has {some(table.samples, 3)}",
+        )
+    if len(unmatched):
+        note(path, f"{len(unmatched)} samples are not in {table.path}: {some(unmatched)}")
+    return Variables(table, extra.reindex(table.samples), path)
+
+
+def _check_labels(path: FilePath, labels: pd.Series[Any]) -> None:
+    """Refuse a slip of the keyboard, which would otherwise pass for one more class."""
+    is_number = pd.to_numeric(labels, errors="coerce").notna()
+    if 2 * is_number.sum() > len(labels):
+        sample = labels.index[~is_number][0]
+        raise FileError(
+            path,
+            f"{labels.name!r} is mostly numbers, but has {some([labels[sample]])} for sample "
+            f"{sample}; write a number, or NA if it is missing",
+        )
+    distinct = labels.drop_duplicates()
+    alike = distinct[distinct.map(_fold).duplicated(keep=False)]
+    if len(alike):
+        raise FileError(path, f"{labels.name!r} has {some(alike)}; spell each class in one way")
+
+
+def _fold(value: object) -> object:
+    if isinstance(value, str):
+        return unicodedata.normalize("NFKC", value).casefold().rstrip(".")
+    return value
+
+
+def _spell(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
