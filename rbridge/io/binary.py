@@ -93,7 +93,7 @@ def _parquet_sheet(path: FilePath, table: Any) -> Sheet:
         lines=np.arange(1, len(values) + 1),
         lengths=np.full(len(values), len(header)),
         row=lambda i: [_words(part[i - 1 : i])[0] for part in table.columns] if i else header,
-        column=lambda j: [header[j], *_words(table.column(j))],
+        column=lambda j: [header[j], *_words(table.column(int(j)))],
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from ..errors import require_choice
 from .binary import read_parquet, read_workbook
 from .genepattern import is_gct, parse_gct, read_cls
 from .geo import is_series_matrix, parse_characteristics, parse_series_matrix
@@ -86,8 +87,8 @@ def open_table(
     sheet: str | None = None,
     known: Known | None = None,
 ) -> Table:
-    if genes_in not in (None, "rows", "columns"):
-        raise ValueError(f"genes_in must be 'rows' or 'columns', not {genes_in!r}")
+    if genes_in is not None:
+        require_choice("genes_in", genes_in, ("rows", "columns"))
     return _interpret(path, open_source(path, sheet), genes_in, known or Known())
 
 

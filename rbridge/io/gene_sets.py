@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from .text import FileError, FilePath, read_lines, suffix, tidy
+from .text import FileError, FilePath, read_lines, some, suffix, tidy
 
 
 def read_gmt(path: FilePath) -> dict[str, list[str]]:
@@ -60,6 +60,11 @@ def read_groups(path: FilePath, genes: Collection[str]) -> dict[str, list[str]]:
     pairs = _read_pairs(path)
     measured = set(genes)
     hits = [len(measured.intersection(side)) for side in zip(*pairs, strict=True)]
+    if not any(hits):
+        raise FileError(
+            path,
+            f"has {some(pairs[-1])} and the like, but none of the genes {some(genes, 3)}",
+        )
     if hits[1] > hits[0]:
         pairs = [(gene, group) for group, gene in pairs]
     groups: dict[str, list[str]] = {}

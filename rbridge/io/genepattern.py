@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .layout import find_body
+from .layout import fixed_layout
 from .sheet import split_lines
 from .table import Table, typed_series
 from .text import FileError, FilePath, note, read_lines, some, tidy
@@ -24,7 +24,7 @@ def parse_gct(path: FilePath, lines: list[str]) -> Table:
     # Version 1.2 has one column that describes the genes, and no rows that describe the samples.
     sizes = [*_counts(path, lines, 2, (2, 4)), 1, 0]
     n_genes, n_samples, n_gene_fields, n_sample_fields = sizes[:4]
-    layout = find_body(split_lines(path, lines[2:], "\t", first_line=3)).name_rows_by(0)
+    layout = fixed_layout(split_lines(path, lines[2:], "\t", first_line=3))
     layout = layout.keep_columns(np.arange(len(layout.columns)) >= n_gene_fields)
     found = len(layout.rows) - n_sample_fields, len(layout.columns)
     if found != (n_genes, n_samples) or 0 in found:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from .layout import find_body
+from .layout import fixed_layout
 from .sheet import split_lines
 from .table import Table, typed_series
 from .text import FileError, FilePath, tidy
@@ -28,7 +28,7 @@ def parse_series_matrix(path: FilePath, lines: list[str]) -> Table:
             "has no expression values; GEO may keep them in a supplementary file",
         )
     sheet = split_lines(path, lines[begin + 1 : end], "\t", first_line=begin + 2)
-    table = Table(find_body(sheet).name_rows_by(0), "rows")
+    table = Table(fixed_layout(sheet), "rows")
     for name, values in parse_characteristics(path, lines).items():
         table.annotations[str(name)] = values.reindex(table.samples)
     return table
@@ -43,8 +43,8 @@ def parse_characteristics(path: FilePath, lines: list[str]) -> pd.DataFrame:
     ]
     ids = next((row[1:] for row in rows if row[0] == "!Sample_geo_accession"), [])
     ids = [accession for accession in ids if accession]
-    if len(set(ids)) < len(ids):
-        raise FileError(path, "names a sample twice under !Sample_geo_accession")
+    if not ids or len(set(ids)) < len(ids):
+        raise FileError(path, "needs a line !Sample_geo_accession that names each sample once")
     fields: dict[str, list[str]] = {}
     for label, *cells in rows:
         # Where a sample lacks a characteristic the later ones move up, so each cell gives its key.
@@ -52,7 +52,9 @@ def parse_characteristics(path: FilePath, lines: list[str]) -> pd.DataFrame:
             if field := _field(label, cell):
                 fields.setdefault(field[0], [""] * len(ids))[i] = field[1]
     samples: pd.Index[Any] = pd.Index(ids, name="sample")
-    return pd.DataFrame({name: typed_series(v, samples, name) for name, v in fields.items()})
+    return pd.DataFrame(
+        {name: typed_series(v, samples, name) for name, v in fields.items()}, samples
+    )
 
 
 def _field(label: str, cell: str) -> tuple[str, str] | None:

@@ -58,10 +58,20 @@ def _as_slice(index: Ints) -> slice | Ints:
 
 def find_layout(sheet: Sheet, variables: Collection[str] = ()) -> Layout:
     """Locate the table. A column that is one of the `variables` is not taken for row names."""
-    layout = find_body(sheet)
+    layout = _find_body(sheet)
     position = _row_name_column(layout, variables)
     if position is not None:
         layout = _without_summary_row(layout.name_rows_by(position))
+    return _require_column_names(layout)
+
+
+def fixed_layout(sheet: Sheet) -> Layout:
+    """Locate the table of a format whose first column always names the rows."""
+    return _require_column_names(_find_body(sheet).name_rows_by(0))
+
+
+def _require_column_names(layout: Layout) -> Layout:
+    sheet = layout.sheet
     named = np.array([name != "" for name in layout.column_names], bool)
     for j in layout.columns[~named]:
         if not _counts_rows(layout, j):
@@ -70,10 +80,12 @@ def find_layout(sheet: Sheet, variables: Collection[str] = ()) -> Layout:
                 sheet.path,
                 f"line {sheet.lines[row]} has a value in column {j + 1}, which has no name",
             )
+    if not named.any():
+        raise FileError(sheet.path, "has only one column; separate cells by commas or tabs")
     return layout.keep_columns(named)
 
 
-def find_body(sheet: Sheet) -> Layout:
+def _find_body(sheet: Sheet) -> Layout:
     """Split header from body, leaving out titles and wholly empty rows and columns."""
     filled = sheet.kinds != BLANK
     rows = np.flatnonzero(filled.any(axis=1))

@@ -11,6 +11,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
+from ..errors import some_of
+
 FilePath: TypeAlias = str | PathLike[str]
 
 MAX_BYTES = 2 * 1024**3
@@ -49,10 +51,8 @@ def note(path: FilePath, message: str) -> None:
 
 
 def some(names: Iterable[object], most: int = 5) -> str:
-    """List the first few names for a message."""
-    shown = [repr(str(name)[:60]) for name in names]
-    rest = f" and {len(shown) - most} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest
+    """List the first few names or cells for a message, each cut to a readable length."""
+    return some_of((str(name)[:60] for name in names), most)
 
 
 def tidy(name: str) -> str:

@@ -11,7 +11,10 @@ from hypothesis import strategies as st
 import rbridge as rb
 
 GCT = "#1.2\t\t\r\n2\t3\t\r\nName\tDescription\tu\tv\tw\r\na\t7\t1\t2\t3\r\nb\t8\t4\t5\t6\r\n"
-GCT_13 = "#1.3\n2\t2\t1\t2\nid\tsymbol\tu\tv\nage\tna\t61\t47\ntype\tna\tALL\tAML\na\tA\t1\t2\nb\tB\t3\t4\n"
+GCT_13 = (
+    "#1.3\n2\t2\t1\t2\nid\tsymbol\tu\tv\n"
+    "age\tna\t61\t47\ntype\tna\tALL\tAML\na\tA\t1\t2\nb\tB\t3\t4\n"
+)
 CLS = "4 2 1\n# ALL AML\n0 0 1 1\n"
 GEO = """!Series_title\t"A study"
 

@@ -178,7 +178,7 @@ def test_an_outcome_in_the_first_column_is_not_taken_for_ids(read):
 
 
 def test_columns_about_genes_are_not_taken_for_samples(read):
-    text = "Geneid,Chr,Start,Length,about,A,B\nTP53,17,7661,2579,guardian,1,2\nXIST,X,738,192,rna,3,4\n"
+    text = "Geneid,Chr,Start,Length,about,A,B\nTP53,17,76,25,guard,1,2\nXIST,X,738,192,rna,3,4\n"
     with pytest.warns(rb.FileNote, match="'Chr', 'Start', 'Length', 'about'"):
         assert read(text).index.tolist() == ["A", "B"]
 
