@@ -1,188 +1,108 @@
-"""k-means for every k in one sweep: split a cluster, then move points by Hartigan's rule.
-
-float32 distances only nominate moves. Each is checked and made in float64, so W always falls.
-"""
+"""k-means for every k in one sweep: split a cluster of the last partition, then refine."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rbridge.arrays import Floats, Ints
 
 from ..compilation import entry, kernel
-from .tiles import ROWS, TILE_BYTES, as_tiles, tile_distances
+from .partition import Partition, move, one_cluster, refine, scatter_change
 
-_LANES = TILE_BYTES // 4
 # A rough partition is done once a pass lowers W by less than this share.
 _ROUGH = 2e-4
-# A move must gain more than rounding could, or points might swap for ever.
-_LEAST_GAIN = 1e-12
+_ROUGH_SAMPLE = 128
 _POWER_STEPS = 4
-_POWER_SAMPLE = 128
-# Multiplications in one compiled call, so that Ctrl-C is heard.
-_WORK_PER_CALL = 2e9
-
-
-class Partition(NamedTuple):
-    """Points, their clusters, and the running totals of each cluster."""
-
-    points: Floats
-    tiles: NDArray[np.float32]
-    scale: float  # brings tiles and centres within float32's range
-    labels: Ints
-    counts: Floats
-    means: Floats
-    centres: NDArray[np.float32]
-    scatter: Floats  # sum of squared distances to the mean
+_EXCHANGES = 3
+_CANDIDATES = 32
 
 
 def kmeans(points: Floats, sizes: Sequence[int], seed: int, rough: bool) -> Ints:
-    """Partition centred points once for each of the ascending `sizes`. No seed is needed."""
-    partition = _one_cluster(points, sizes[-1])
+    """Partition the points once for each of the ascending `sizes`. No seed is needed."""
+    last = sizes[-1] if rough else min(sizes[-1] + 1, len(points))
+    partition = one_cluster(points, last)
     labels = np.zeros((len(sizes), len(points)), np.int64)
-    for k in range(2, sizes[-1] + 1):
-        _split(partition, k - 1)
-        tolerance = _ROUGH if rough or k not in sizes else 0.0
-        max_passes = 1 + int(_WORK_PER_CALL / (k * points.size))
-        while not _refine(partition, k, tolerance, max_passes):
-            pass
-        if k in sizes:
-            labels[sizes.index(k)] = partition.labels
+    for k in range(1, last):
+        tolerance = 0.0 if k + 1 in sizes and not rough else _ROUGH
+        finer = _best(_splits(partition, k, rough), k + 1, tolerance)
+        if k + 1 in sizes:
+            labels[sizes.index(k + 1)] = finer.labels
+        if k in sizes and not rough:  # a step back can leave a local minimum
+            labels[sizes.index(k)] = _best([partition, _merged(finer, k + 1)], k, 0.0).labels
+        partition = finer
     return labels
 
 
-def _one_cluster(points: Floats, capacity: int) -> Partition:
-    total = float(np.einsum("ij,ij->", points, points))
-    scale = (len(points) / total) ** 0.5 if total else 1.0
-    shape = (capacity, points.shape[1])
-    partition = Partition(
-        points=points,
-        tiles=as_tiles(points, np.float32, scale),
-        scale=scale,
-        labels=np.zeros(len(points), np.int64),
-        counts=np.zeros(capacity),
-        means=np.zeros(shape),
-        centres=np.zeros(shape, np.float32),
-        scatter=np.zeros(capacity),
-    )
-    partition.counts[0] = len(points)
-    partition.means[0] = mean = np.einsum("ij->j", points) / len(points)
-    partition.centres[0] = scale * mean
-    partition.scatter[0] = total - len(points) * (mean @ mean)
-    return partition
+def _best(trials: list[Partition], k: int, tolerance: float) -> Partition:
+    for trial in trials:
+        refine(trial, k, tolerance)
+    return min(trials, key=lambda trial: trial.scatter.sum())
 
 
-@kernel
-def _scatter_change(partition: Partition, i: int, cluster: int, step: float) -> float:
-    """What a cluster's scatter changes by if point i joins (step 1) or leaves (step -1)."""
-    point, mean, count = partition.points[i], partition.means[cluster], partition.counts[cluster]
-    distance = 0.0
-    for j in range(len(point)):
-        distance += (point[j] - mean[j]) ** 2
-    return step * distance * count / (count + step)  # type: ignore[no-any-return]
+def _splits(partition: Partition, k: int, rough: bool) -> list[Partition]:
+    """Split the cluster of most scatter and, unless `rough`, the one that lowers W most.
+
+    The first suits uniform draws. In data it may be one large, true cluster.
+    """
+    divisible = np.flatnonzero(partition.counts > 1)
+    widest_first = divisible[np.argsort(-partition.scatter[divisible])]
+    trials: list[Partition] = []
+    most = -np.inf
+    for cluster in widest_first[: 1 if rough else _CANDIDATES]:
+        if partition.scatter[cluster] <= most:
+            break
+        trial = partition.copy()
+        _split(trial, cluster, k, rough)
+        gain = partition.scatter[cluster] - trial.scatter[cluster] - trial.scatter[k]
+        if gain > most:
+            trials, most = [*trials[:1], trial], gain
+    return trials
 
 
-@kernel
-def _update(partition: Partition, i: int, cluster: int, step: float, change: float) -> None:
-    point, mean, centre = partition.points[i], partition.means[cluster], partition.centres[cluster]
-    partition.counts[cluster] += step
-    partition.scatter[cluster] += change
-    weight = step / partition.counts[cluster]
-    for j in range(len(point)):
-        mean[j] += weight * (point[j] - mean[j])
-        centre[j] = partition.scale * mean[j]
-
-
-@kernel
-def _move(partition: Partition, i: int, target: int, least_gain: float) -> float:
-    """Move point i if that lowers W by more than `least_gain`, and return the gain."""
-    source = partition.labels[i]
-    if partition.counts[source] == 1:
-        return 0.0
-    leaving = _scatter_change(partition, i, source, -1.0)
-    joining = _scatter_change(partition, i, target, 1.0)
-    gain = -(leaving + joining)
-    if gain <= least_gain:
-        return 0.0
-    _update(partition, i, source, -1.0, leaving)
-    _update(partition, i, target, 1.0, joining)
-    partition.labels[i] = target
-    return gain
+def _merged(partition: Partition, k: int) -> Partition:
+    """Join the two of k clusters whose union raises W least."""
+    counts, means = partition.counts[:k], partition.means[:k]
+    squares = np.array([np.sum((means - mean) ** 2, axis=1) for mean in means])
+    costs = squares / (1 / counts + 1 / counts[:, None])
+    costs[np.tril_indices(k)] = np.inf
+    a, b = divmod(int(costs.argmin()), k)
+    merged = partition.copy()
+    merged.labels[partition.labels == b] = a
+    merged.labels[merged.labels == k - 1] = b
+    merged.counts[a] += counts[b]
+    merged.means[a] += (means[b] - means[a]) * counts[b] / merged.counts[a]
+    merged.centres[a] = partition.scale * merged.means[a]
+    merged.scatter[a] += partition.scatter[b] + costs[a, b]
+    for totals in (merged.counts, merged.means, merged.centres, merged.scatter):
+        totals[b] = totals[k - 1]
+        totals[k - 1] = 0
+    return merged
 
 
 @entry
-def _refine(partition: Partition, k: int, tolerance: float, max_passes: int) -> bool:
-    """Pass over the points until a pass gains at most `tolerance` × W; say if that happened."""
-    costs = np.empty((k + ROWS, _LANES), np.float32)
-    lowest = np.empty(_LANES, np.float32)
-    for _ in range(max_passes):
-        gain = 0.0
-        for tile in range(len(partition.tiles)):
-            gain += _refine_tile(partition, k, tile, costs, lowest)
-        within = 0.0
-        for cluster in range(k):
-            within += abs(partition.scatter[cluster])
-        if gain <= tolerance * within:
-            return True
-    return False
-
-
-@kernel
-def _refine_tile(
-    partition: Partition, k: int, tile: int, costs: NDArray[np.float32], lowest: NDArray[np.float32]
-) -> float:
-    for first in range(0, k, ROWS):
-        tile_distances(partition.centres[first:k], partition.tiles[tile], costs[first:])
-    start = tile * _LANES
-    labels = partition.labels[start : start + _LANES]
-    for lane in range(len(labels)):
-        count = partition.counts[labels[lane]]
-        # Offsets the factor for joining, below, and leaves the factor for leaving.
-        costs[labels[lane], lane] *= (count + 1) / max(count - 1, 1.0)
-    for lane in range(_LANES):
-        lowest[lane] = np.inf
-    for cluster in range(k):
-        joining = np.float32(partition.counts[cluster] / (partition.counts[cluster] + 1))
-        for lane in range(_LANES):
-            cost = costs[cluster, lane] * joining
-            costs[cluster, lane] = cost
-            lowest[lane] = cost if cost < lowest[lane] else lowest[lane]
-    gain = 0.0
-    for lane in range(len(labels)):
-        if lowest[lane] < costs[labels[lane], lane]:
-            target = 0
-            while costs[target, lane] > lowest[lane]:
-                target += 1
-            gain += _move(partition, start + lane, target, _LEAST_GAIN / partition.scale**2)
-    return gain
-
-
-@entry
-def _split(partition: Partition, k: int) -> None:
-    """Cut the cluster of most scatter across its leading direction, to make cluster k."""
-    worst, most = 0, -np.inf
-    for cluster in range(k):
-        if partition.counts[cluster] > 1 and partition.scatter[cluster] > most:
-            worst, most = cluster, partition.scatter[cluster]
-    members = np.empty(int(partition.counts[worst]), np.int64)
+def _split(partition: Partition, cluster: int, k: int, rough: bool) -> None:
+    """Cut a cluster across its leading direction, to make cluster k."""
+    members = np.empty(int(partition.counts[cluster]), np.int64)
     found = 0
     for i in range(len(partition.labels)):
-        if partition.labels[i] == worst:
+        if partition.labels[i] == cluster:
             members[found] = i
             found += 1
     mean, direction, image = np.empty((3, partition.points.shape[1]))
     for j in range(len(mean)):
-        mean[j] = partition.means[worst, j]
-    _leading_direction(partition, members, mean, direction, image)
+        mean[j] = partition.means[cluster, j]
+    stride = 1 + found // _ROUGH_SAMPLE if rough else 1
+    _leading_direction(partition, members, stride, mean, direction, image)
     for member in members:
         # If rounding leaves no point on the far side, the last one goes.
         last_chance = member == members[-1] and partition.counts[k] == 0
         if last_chance or _score(partition.points[member], mean, direction) > 0:
-            _move(partition, int(member), k, -np.inf)
+            move(partition, int(member), k, True)
+    for _ in range(0 if rough else _EXCHANGES):
+        for member in members:
+            move(partition, int(member), cluster + k - partition.labels[member], False)
 
 
 @kernel
@@ -195,13 +115,12 @@ def _score(point: Floats, mean: Floats, direction: Floats) -> float:
 
 @kernel
 def _leading_direction(
-    partition: Partition, members: Ints, mean: Floats, direction: Floats, image: Floats
+    partition: Partition, members: Ints, stride: int, mean: Floats, direction: Floats, image: Floats
 ) -> None:
-    """Power iteration on a sample of the members, from the farthest of them."""
-    stride = 1 + len(members) // _POWER_SAMPLE
+    """Power iteration on every `stride`-th member, from the farthest of them."""
     farthest, most = members[0], 0.0
     for m in range(0, len(members), stride):
-        distance = _scatter_change(partition, members[m], partition.labels[members[m]], 1.0)
+        distance = scatter_change(partition, members[m], partition.labels[members[m]], 1.0)
         if distance > most:
             farthest, most = members[m], distance
     for j in range(len(mean)):

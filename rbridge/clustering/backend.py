@@ -16,7 +16,7 @@ class ClusteringBackend(Protocol):
     """The functions of a backend's clustering module."""
 
     def kmeans(self, points: Floats, sizes: Sequence[int], seed: int, rough: bool) -> Ints:
-        """Labels 0 to k − 1 for centred points: one row for each k of the ascending `sizes`.
+        """Labels 0 to k − 1 for points around the origin: a row for each of the ascending `sizes`.
 
         With `rough` only W is wanted, so the search may stop once W has settled.
         """

@@ -31,7 +31,8 @@ class KMeans:
         scores, _ = columns.principal
         # Axes and an order that the data fix, so that the order of X's rows and columns is moot.
         order = np.argsort(np.einsum("ij,ij->i", scores, scores), kind="stable")
-        labels = load_clustering(self.backend).kmeans(scores[order], sizes, seed, rough=False)
+        points = scores[order] - np.median(scores, axis=0)  # an outlier drags the mean far away
+        labels = load_clustering(self.backend).kmeans(points, sizes, seed, rough=False)
         return labels.take(np.argsort(order), axis=1)
 
     def partition_draw(self, points: Floats, sizes: Sequence[int], seed: int) -> Ints:

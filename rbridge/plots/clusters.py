@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
-from scipy.cluster.hierarchy import leaves_list
 
 from ..arrays import Floats, Ints
 from ..clustering.columns import UNCLUSTERED, Columns
+from .canvas import get_axes, literal
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from ..clustering.gap import GapResult
     from ..clustering.groupers import HierarchicalGroups
 
@@ -26,13 +23,13 @@ _MOST_NAMES = 30
 
 def plot_gap(result: GapResult, ax: Axes | None = None) -> Axes:
     """Draw the gap against k with one standard error, and mark the chosen K."""
-    ax = ax or plt.subplots(layout="constrained")[1]
+    ax = get_axes(ax)
     table = result.table
     ax.errorbar(table.index, table["gap"], table["se"], marker="o", markersize=4, capsize=2)
     ax.axvline(result.k, color="0.4", linestyle="--", label=f"K = {result.k} ({result.rule})")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.locator_params(axis="x", integer=True)
     ax.set(xlabel="number of clusters k", ylabel="gap")
-    ax.legend()
+    ax.legend(frameon=False)
     return ax
 
 
@@ -48,14 +45,14 @@ def plot_clusters(
         raise ValueError(f"X has {len(columns.varying)} columns; got {labels.size} labels")
     if min(columns.points.shape) < 2:
         raise ValueError("two principal components need at least two columns that vary")
-    ax = ax or plt.subplots(layout="constrained")[1]
+    ax = get_axes(ax)
     scores, _ = columns.principal
     names, clusters = np.unique(labels[columns.varying], return_inverse=True)
     ax.scatter(scores[:, 0], scores[:, 1], s=8, c=_colours(clusters), linewidths=0)
     box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
     for cluster, name in enumerate(names if len(names) <= _MOST_NAMES else ()):
         x, y = scores[clusters == cluster, :2].mean(axis=0)
-        ax.text(x, y, str(name), ha="center", va="center", size=8, bbox=box, parse_math=False)
+        ax.text(x, y, literal(name), ha="center", va="center", size=8, bbox=box)
     shares = scores.var(axis=0) / scores.var(axis=0).sum()
     ax.set(xlabel=f"PC 1 ({shares[0]:.0%})", ylabel=f"PC 2 ({shares[1]:.0%})")
     return ax
@@ -63,7 +60,9 @@ def plot_clusters(
 
 def plot_dendrogram(grouper: HierarchicalGroups, ax: Axes | None = None) -> Axes:
     """Draw the tree of a fitted grouper, with its cut and one colour for each cluster."""
-    ax = ax or plt.subplots(layout="constrained")[1]
+    from matplotlib.collections import LineCollection
+
+    ax = get_axes(ax)
     tree, k = grouper.linkage_, grouper.k_
     n, children = len(tree) + 1, tree[:, :2].astype(np.int64)
     x, leaf = _lay_out(tree)
@@ -71,7 +70,7 @@ def plot_dendrogram(grouper: HierarchicalGroups, ax: Axes | None = None) -> Axes
     left, right = children.T
     corners = [(x[left], y[left]), (x[left], y[n:]), (x[right], y[n:]), (x[right], y[right])]
     colours = _colours(grouper.labels_[grouper.labels_ != UNCLUSTERED][leaf[n:]])
-    colours[n - k :] = to_rgba("0.3")
+    colours[n - k :] = 0.3, 0.3, 0.3, 1
     links = list(np.transpose(corners, (2, 0, 1)))
     ax.add_collection(LineCollection(links, colors=colours, linewidths=0.7))
     if 1 < k < n:
@@ -89,6 +88,8 @@ def _lay_out(tree: Floats) -> tuple[Floats, Ints]:
 
     scipy's dendrogram recurses, and overflows the stack on the deep trees of single linkage.
     """
+    from scipy.cluster.hierarchy import leaves_list
+
     n = len(tree) + 1
     x, leaf = np.zeros(2 * n - 1), np.arange(2 * n - 1)
     if n > 1:
@@ -100,4 +101,6 @@ def _lay_out(tree: Floats) -> tuple[Floats, Ints]:
 
 def _colours(clusters: Ints) -> Floats:
     """Ten strong colours, then their ten pale partners."""
-    return np.asarray(plt.colormaps["tab20"](2 * (clusters % 10) + clusters // 10 % 2))
+    from matplotlib import colormaps
+
+    return np.asarray(colormaps["tab20"](2 * (clusters % 10) + clusters // 10 % 2))

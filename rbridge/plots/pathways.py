@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import matplotlib.pyplot as plt
-from matplotlib.axes import Axes
-
 from ..pathways import pathway_table
+from .canvas import get_axes, literal
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from ..path import Path
 
 _NAME_LENGTH = 45
@@ -20,11 +20,11 @@ def plot_pathways(path: Path, i: int, ax: Axes | None = None, *, top: int = 20) 
     """Draw the norms of the `top` pathways at the i-th λ, each with its leading genes."""
     table = pathway_table(path, i)
     shown = table.head(top)
-    ax = ax or plt.subplots(figsize=(9, 1.5 + 0.3 * len(shown)), layout="constrained")[1]
+    ax = get_axes(ax, (9, 1.5 + 0.3 * len(shown)))
     bars = ax.barh(range(len(shown)), shown["norm"])
-    ax.set_yticks(range(len(shown)), map(_shorten, shown.index), size=8, parse_math=False)
+    ax.set_yticks(range(len(shown)), map(_shorten, shown.index), size=8)
     notes = [_leading_genes(genes) for genes in shown["genes"]]
-    ax.bar_label(bars, notes, padding=3, size=8, parse_math=False)
+    ax.bar_label(bars, notes, padding=3, size=8)
     ax.margins(x=0.6, y=0.02)  # room for the genes
     ax.invert_yaxis()
     counted = f"{len(shown)} of {len(table)}" if len(shown) < len(table) else len(table) or "No"
@@ -37,9 +37,9 @@ def plot_pathways(path: Path, i: int, ax: Axes | None = None, *, top: int = 20) 
 
 def _shorten(name: object) -> str:
     text = str(name)
-    return text if len(text) <= _NAME_LENGTH else text[: _NAME_LENGTH - 1] + "…"
+    return literal(text if len(text) <= _NAME_LENGTH else text[: _NAME_LENGTH - 1] + "…")
 
 
 def _leading_genes(genes: list[object]) -> str:
     more = len(genes) - _GENES_SHOWN
-    return ", ".join(map(str, genes[:_GENES_SHOWN])) + (f" +{more}" if more > 0 else "")
+    return ", ".join(map(literal, genes[:_GENES_SHOWN])) + (f" +{more}" if more > 0 else "")

@@ -31,13 +31,13 @@ TREE_CASES = [
 
 
 def genes(shape, seed=0):
-    rng = np.random.default_rng(seed)
+    rng = np.random.RandomState(seed)
     return rng.normal(size=(shape[0], 3))[:, np.arange(shape[1]) % 3] + rng.normal(size=shape)
 
 
 def genotypes(shape, seed=0):
     """Few distinct distances, and no constant column."""
-    X = np.random.default_rng(seed).integers(3, size=shape).astype(float)
+    X = np.random.RandomState(seed).randint(3, size=shape).astype(float)
     X[0] = 3
     return X
 
@@ -90,7 +90,7 @@ def test_gap_tables_equal_live_clusgap(shape, metric, power, reference):
 
 
 def test_rules_equal_recorded_maxse(recorded):
-    gaps, errors = np.random.default_rng(0).integers(4, size=(2, 200, 5)) / 2  # with many ties
+    gaps, errors = np.random.RandomState(0).randint(4, size=(2, 200, 5)) / 2  # with many ties
 
     def ask_r():
         return {rule: plain_r("chosen", gaps=gaps, errors=errors, rule=rule) for rule in RULES}

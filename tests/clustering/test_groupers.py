@@ -188,3 +188,15 @@ def test_trees_without_ties_equal_scipys(seed, p, linkage):
     X = np.random.default_rng(seed).normal(size=(9, p))
     tree = rb.HierarchicalGroups(1, linkage=linkage).fit(X).linkage_
     np.testing.assert_allclose(tree, hierarchy.linkage(X.T, linkage, "correlation"), atol=1e-13)
+
+
+def test_small_clusters_are_found_beside_a_large_one():
+    rng = np.random.default_rng(0)
+    truth = np.repeat(np.arange(5), [400, 6, 8, 10, 12])
+    X = rng.normal(size=(40, 5))[:, truth] + 0.7 * rng.normal(size=(40, len(truth)))
+    assert rb.KMeansGroups(5).fit(X).labels_.tolist() == truth.tolist()
+
+
+def test_a_column_in_huge_units_does_not_blur_the_rest(X):
+    huge = 1e7 * np.random.default_rng(0).normal(size=len(X))
+    assert rb.KMeansGroups(5).fit(np.column_stack([X, huge])).labels_.tolist() == [*TRUTH, 4]
