@@ -1,0 +1,53 @@
+# glmnet 4.1 and 5.0. See glmnet.py.
+
+fit_path <- function(x, y, family, group, weights, offset, intercept, alpha, factors, pooled, ties,
+                     lambdas, tol, effort, time = NULL) {
+  p <- length(group)
+  center <- numeric(p)
+  if (is.list(x)) {
+    center <- x$center
+    x <- Matrix::sparseMatrix(x$rows, p = x$starts, x = x$values, dims = c(nrow(y), p), index1 = FALSE)
+  }
+  if (p == 1) { # glmnet wants two columns, and ignores a constant one
+    x <- cbind(x, 0)
+    factors <- c(factors, 1)
+  }
+  # The user's own settings would change the fit.
+  settings <- glmnet::glmnet.control()
+  on.exit(do.call(glmnet::glmnet.control, settings))
+  glmnet::glmnet.control(factory = TRUE)
+
+  # The error in a coefficient goes as the root of thresh, on the scale of y.
+  unit <- if (family == "gaussian") sqrt(mean((y - intercept * mean(y))^2)) else 1
+  smallest <- min(lambdas[lambdas > 0], if (any(lambdas == 0)) 1) / max(unit, 1e-100)
+  thresh <- max(min(0.1 * tol * smallest, 1e-4)^2 / 100^max(effort), 1e-28)
+  control <- list(thresh = thresh, maxit = 1e7)
+  if (package_version(getNamespaceVersion("glmnet")) >= "5.0") {
+    control <- list(control = control, cox.ties = ties)
+  }
+  run <- function(...) {
+    glmnet::glmnet(x, response(y, family, time), family,
+      weights = weights * nrow(y), offset = drop(offset), alpha = alpha,
+      # glmnet rescales the factors to a mean of 1 over the columns that it sees.
+      penalty.factor = factors, lambda = lambdas * mean(factors),
+      standardize = FALSE, type.multinomial = if (pooled) "grouped" else "ungrouped", ...
+    )
+  }
+  fit <- do.call(run, c(control, if (family != "cox") list(intercept = intercept)))
+
+  classes <- if (is.list(fit$beta)) fit$beta else list(fit$beta)
+  reached <- if (is.finite(fit$lambda[1])) length(fit$lambda) else 0
+  beta <- array(0, c(p, length(classes), reached))
+  for (k in seq_along(classes)) beta[, k, ] <- as.matrix(classes[[k]])[seq_len(p), seq_len(reached)]
+  a0 <- colSums(beta * center) * intercept
+  list(beta = beta, intercept = if (intercept) a0 + fit$a0[seq_along(a0)] else a0)
+}
+
+# Given as proportions, a class may have a single member.
+response <- function(y, family, time) {
+  switch(family,
+    binomial = cbind(1 - y, y),
+    cox = cbind(time = time, status = drop(y)),
+    drop(y)
+  )
+}

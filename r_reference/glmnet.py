@@ -1,0 +1,52 @@
+"""The lasso, ridge and elastic net, through glmnet."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from rbridge.inputs import is_sparse
+from rbridge.problem import Problem
+
+from . import session
+from .job import Job, r_call, tied_deaths
+
+
+def prepare(problem: Problem) -> Job:
+    """State the problem as glmnet takes it."""
+    task, family = problem.task, problem.outcome.family
+    session.require("glmnet")
+    job = Job.of(problem, "glmnet", _sparse_columns(problem) if is_sparse(task.X) else None)
+    if tied_deaths(problem) == "efron" and (session.version("glmnet") or "") < "5":
+        job.refuse("has Efron's rule for tied times only from version 5.0")
+    options: dict[str, Any] = {"family": family, "alpha": problem.form.l1}
+    if task.pooled:
+        options["type.multinomial"] = "grouped"
+    job.call = r_call("glmnet::glmnet", "x, y, lambda = lambda", options)
+    job.departures += [
+        "thresh is tightened from 1e-7 until the residual holds",
+        "lambda is given, which turns off the early end of the path",
+    ]
+    if family == "cox":
+        job.departures.append("times are replaced by their ranks")
+    job.pass_weights_and_offset()
+    job.arguments |= {
+        "alpha": problem.form.l1,
+        "factors": task.penalty_factor[problem.layout.columns],
+        "pooled": task.pooled,
+        "ties": tied_deaths(problem) or "breslow",
+    }
+    return job
+
+
+def _sparse_columns(problem: Problem) -> dict[str, Any]:
+    """Scale the columns, and leave their centring to glmnet."""
+    design, columns = problem.design, problem.layout.columns
+    part = design.X[:, columns].sorted_indices()
+    return {
+        "rows": part.indices,
+        "starts": part.indptr,
+        "values": part.data / np.repeat(design.scale[columns], np.diff(part.indptr)),
+        "center": design.center[columns] / design.scale[columns],
+    }

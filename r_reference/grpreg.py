@@ -1,0 +1,71 @@
+"""The orthonormalised and the concave group penalties, through grpreg, grpsurv and gBridge."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from rbridge.problem import Problem
+
+from .job import Job, is_weighted, r_call, tied_deaths
+
+PENALTIES = {
+    "convex": "grLasso",
+    "mcp": "grMCP",
+    "scad": "grSCAD",
+    "cmcp": "cMCP",
+    "gel": "gel",
+    "bridge": "gBridge",
+}
+
+
+def prepare(problem: Problem) -> Job:
+    """State the problem as grpreg takes it."""
+    form, layout, family = problem.form, problem.layout, problem.outcome.family
+    job = Job.of(problem, "grpreg")
+    if is_weighted(problem):
+        job.refuse("accepts sample weights and ignores them")
+    if tied_deaths(problem):
+        job.refuse("breaks tied event times by row order, which is neither Breslow's nor Efron's")
+    if form.l1 and not np.allclose(problem.design.mean_square[layout.columns], 1, 0, 1e-9):
+        job.refuse("always centres the columns and scales them to unit variance")
+    job.simplify(keeps_free=True)
+    job.arguments |= {
+        "penalty": PENALTIES[form.shape],
+        "parameter": form.parameter,
+        "multiplier": problem.l1[layout.starts[:-1]] if form.l1 else problem.norm,
+        "power": 1,
+    }
+    if form.shape != "convex" and not form.rescale:
+        _undo_rescaling(job)
+
+    options: dict[str, Any] = {} if family == "cox" else {"family": family}
+    if form.shape != "bridge":
+        options["penalty"] = PENALTIES[form.shape]
+    if form.shape != "convex":
+        options["tau" if form.shape == "gel" else "gamma"] = job.arguments["parameter"]
+    function = "gBridge" if form.shape == "bridge" else "grpsurv" if family == "cox" else "grpreg"
+    job.call = r_call(f"grpreg::{function}", "X, y, group, lambda = lambda", options)
+    job.departures += [
+        "eps is tightened until the residual holds",
+        "max.iter is raised, since running out of it cuts the path short in silence",
+    ]
+    return job
+
+
+def _undo_rescaling(job: Job) -> None:
+    """Find the settings under which grpreg minimises the textbook objective."""
+    form, family, arguments = job.problem.form, job.problem.outcome.family, job.arguments
+    if family == "gaussian" or (family == "cox" and form.norm):
+        if form.shape == "cmcp":
+            arguments["power"] = 2
+            job.departures.append("lambda is squared, since cMCP takes its root")
+    elif family == "binomial" and form.shape == "mcp" and form.parameter > 4:
+        arguments["parameter"] /= 4
+        job.departures.append("gamma is divided by 4, which undoes the binomial rescaling")
+    elif family == "binomial" and form.shape == "bridge":
+        arguments["multiplier"] = arguments["multiplier"] * 4 ** (1 - form.parameter)
+        job.departures.append("group.multiplier undoes the binomial rescaling")
+    else:
+        job.refuse("always rescales this penalty by the curvature of the loss")

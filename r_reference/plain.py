@@ -1,0 +1,26 @@
+"""The h-likelihood and overlap="intersection", which no R package has, in plain R of our own."""
+
+from __future__ import annotations
+
+from rbridge.problem import Problem
+
+from .job import Job, tied_deaths
+
+
+def prepare(problem: Problem) -> Job:
+    """State the problem for ``plain.R``."""
+    layout, form = problem.layout, problem.form
+    job = Job.of(problem, None)
+    job.call = "rbridge's own plain-R solver (proximal gradient); no R package has this model"
+    job.pass_weights_and_offset()
+    job.arguments |= {
+        "column": layout.columns + 1,
+        "tied": layout.tied,
+        "l1": problem.l1,
+        "norm": problem.norm,
+        "shape": form.shape,
+        "theta": form.parameter,
+        "efron": tied_deaths(problem) == "efron",
+    }
+    job.tightest = 1e-7
+    return job
