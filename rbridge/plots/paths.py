@@ -12,6 +12,7 @@ from .canvas import get_axes, literal
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from ..cv import CVPath
     from ..path import Path
 
 _NAMED = 8  # curves with a colour and a place in the legend
@@ -38,6 +39,25 @@ def plot_path(path: Path, ax: Axes | None = None) -> Axes:
         ax.legend(lines, map(literal, names), frameon=False, fontsize="small", ncols=2)
     _lambda_axis(ax, path.lambdas)
     ax.set(ylabel="norm over classes" if pooled else "coefficient", title=repr(path.penalty))
+    return ax
+
+
+def plot_cv(result: CVPath, ax: Axes | None = None) -> Axes:
+    """Draw the cross-validated score ± one standard error, with any other candidates in grey."""
+    ax = get_axes(ax)
+    lambdas, mean, se = result.lambdas, result.mean, result.se
+    others = [each for each in result.candidates if each.path is not result.path]
+    for k, other in enumerate(others):
+        label = None if k else "other candidates"
+        ax.plot(other.lambdas, other.mean, color="0.7", linewidth=0.8, label=label)
+    ax.fill_between(lambdas, mean - se, mean + se, color="C0", alpha=0.2, linewidth=0)
+    ax.plot(lambdas, mean, color="C0", marker=".", markersize=3)
+    for name, at, style in (("min", result.index_min, "--"), ("1se", result.index_1se, ":")):
+        label = f"λ {name} = {lambdas[at]:.3g}: {result.path.n_nonzero[at]} nonzero"
+        ax.axvline(lambdas[at], color="0.3", linestyle=style, linewidth=1, label=label)
+    _lambda_axis(ax, lambdas)
+    ax.set(ylabel=f"cross-validated {result.measure}", title=repr(result.penalty))
+    ax.legend(fontsize="small")
     return ax
 
 

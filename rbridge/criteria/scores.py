@@ -1,0 +1,103 @@
+"""``criteria_path``: choose λ from one fit, without cross-validation."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import require_choice
+from ..families import Cox, Outcome
+from ..fit import fit_task, voice_complaints
+from ..path import Path
+from ..penalties import Penalty, read_penalty
+from ..problem import read_task
+from .freedom import degrees_of_freedom
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_log_gamma = np.vectorize(math.lgamma, otypes=[float])
+
+
+@dataclass(frozen=True, eq=False)
+class Criteria:
+    """A path with its information criteria; lower is better.
+
+    Attributes
+    ----------
+    path : Path
+    table : DataFrame
+        A row for each λ, with ``df``, ``log_likelihood``, ``aic``, ``bic`` and ``ebic``.
+    """
+
+    path: Path
+    table: pd.DataFrame
+
+    def best(self, criterion: str = "ebic") -> Path:
+        """Return the fit with the lowest criterion, as a path of one point."""
+        require_choice("criterion", criterion, ("aic", "bic", "ebic"))
+        return self.path.at(self.table[criterion].idxmin())
+
+
+def criteria_path(
+    X: Any,
+    y: Any,
+    penalty: Penalty | str,
+    *,
+    ebic_gamma: float = 1.0,
+    lambdas: Any = None,
+    n_lambdas: int = 100,
+    lambda_min_ratio: float | None = None,
+    tol: float = 1e-4,
+    **options: Any,
+) -> Criteria:
+    """Fit a path as ``fit_path`` does, with the same arguments, and score each λ.
+
+    With d degrees of freedom, and one more for a gaussian variance, AIC is −2 log L + 2d and BIC
+    is −2 log L + d log n. A row of weight w counts as w rows.
+
+    Parameters
+    ----------
+    ebic_gamma
+        The extended BIC adds ``2 · ebic_gamma · log C(p, nonzero columns)`` to the BIC.
+
+    Returns
+    -------
+    Criteria
+    """
+    import pandas as pd
+
+    if not 0 <= ebic_gamma < np.inf:
+        raise ValueError(f"ebic_gamma must be 0 or more; got {ebic_gamma!r}")
+    penalty = read_penalty(penalty)
+    fit = fit_task(read_task(X, y, **options), penalty, lambdas, n_lambdas, lambda_min_ratio, tol)
+    voice_complaints(fit)
+    path, outcome = fit.path(), fit.problem.outcome
+    if (n := outcome.sample_weight.sum()) < 2:
+        raise ValueError(f"the criteria count weights as rows, and these sum to only {n:.3g}")
+    df, likelihood = degrees_of_freedom(fit), _log_likelihood(outcome, path.deviance)
+    spent = df + (outcome.family == "gaussian")
+    p, chosen = path.n_features, path.n_nonzero
+    log_models = math.lgamma(p + 1) - _log_gamma(chosen + 1) - _log_gamma(p - chosen + 1)
+    bic = np.log(n) * spent - 2 * likelihood
+    columns = {"df": df, "log_likelihood": likelihood, "aic": 2 * (spent - likelihood)}
+    columns |= {"bic": bic, "ebic": bic + 2 * ebic_gamma * log_models}
+    return Criteria(path, pd.DataFrame(columns, pd.Index(path.lambdas, name="lambda")))
+
+
+def _log_likelihood(outcome: Outcome, deviance: Floats) -> Floats:
+    """Turn mean deviances into log-likelihoods, constants included."""
+    n, y = outcome.sample_weight.sum(), outcome.y[0]
+    saturated: Floats | float = 0.0
+    if outcome.family == "gaussian":
+        return np.asarray(-n / 2 * (np.log(2 * np.pi * np.maximum(deviance, 1e-300)) + 1))
+    if outcome.family == "poisson":
+        saturated = (y * np.log(np.where(y > 0, y, 1)) - y - _log_gamma(y + 1)) @ outcome.weights
+    elif isinstance(outcome, Cox):
+        sets = outcome.risk_sets
+        saturated = -np.log(n * sets.weight * sets.tied * (1 - sets.discount)) @ sets.weight
+    return np.asarray(n * (saturated - deviance / 2))

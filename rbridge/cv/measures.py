@@ -1,0 +1,86 @@
+"""How well linear predictors, of shape (L, outputs, n), foretell an outcome."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import require_choice
+from ..families import FAMILIES, Cox, Outcome, inverse_link
+
+_CLASSES = ("binomial", "multinomial")
+_MEANS = ("gaussian", "poisson", *_CLASSES)
+MEASURES = {
+    "deviance": FAMILIES,
+    "error": _CLASSES,
+    "auc": _CLASSES,
+    "mse": _MEANS,
+    "mae": _MEANS,
+    "concordance": ("cox",),
+}
+RANKINGS = ("auc", "concordance")  # these compare pairs of rows, and higher is better
+
+# As in cv.glmnet, a probability counts as at least 1e-5 and at most 1 − 1e-5.
+_CLASS_DEVIANCE_RANGE = (-2 * np.log(1 - 1e-5), -2 * np.log(1e-5))
+
+
+def require_measure(measure: str, family: str) -> None:
+    """Refuse a measure that the family does not have."""
+    require_choice(
+        f"measure for family={family!r}",
+        measure,
+        (name for name, families in MEASURES.items() if family in families),
+    )
+
+
+def score(measure: str, outcome: Outcome, eta: Floats) -> Floats:
+    """Return the weighted measure at each λ; NaN for a ranking with no pair to compare."""
+    if measure not in RANKINGS:
+        return row_losses(measure, outcome, eta) @ outcome.weights
+    if isinstance(outcome, Cox):
+        return _concordance(eta[:, 0], outcome)
+    if outcome.family == "binomial":
+        return _auc(eta[:, 0], outcome.y[0], outcome.weights)
+    chances = inverse_link(outcome.family, eta)
+    present = np.flatnonzero(outcome.mean > 0)
+    return np.asarray(
+        np.mean([_auc(chances[:, k], outcome.y[k], outcome.weights) for k in present], axis=0)
+    )
+
+
+def row_losses(measure: str, outcome: Outcome, eta: Floats) -> Floats:
+    """Return each row's loss at each λ."""
+    binomial = outcome.family == "binomial"
+    if measure == "error":
+        if binomial:
+            return np.asarray((eta[:, 0] > 0) != outcome.y[0], dtype=np.float64)
+        return np.asarray(eta.argmax(axis=1) != outcome.y.argmax(axis=0), dtype=np.float64)
+    if measure == "deviance":
+        deviance = outcome.row_deviance(eta)
+        return deviance if outcome.classes is None else deviance.clip(*_CLASS_DEVIANCE_RANGE)
+    gaps = np.abs(inverse_link(outcome.family, eta) - outcome.y) ** (2 if measure == "mse" else 1)
+    return np.asarray(gaps.sum(axis=1) * (2 if binomial else 1))  # summed over both classes
+
+
+def _auc(scores: Floats, positive: Floats, weights: Floats) -> Floats:
+    """Return the mean of the areas with all ties won and with all ties lost."""
+    cases, controls = weights * positive, weights * (1 - positive)
+    if not (cases.any() and controls.any()):
+        return np.full(len(scores), np.nan)
+    area = np.zeros(len(scores))
+    for first in (np.argsort(positive), np.argsort(-positive)):
+        order = first[np.argsort(scores[:, first], axis=1, kind="stable")]
+        area += (cases[order] * controls[order].cumsum(axis=1)).sum(axis=1)
+    return np.asarray(area / (2 * cases.sum() * controls.sum()))
+
+
+def _concordance(risk: Floats, outcome: Cox) -> Floats:
+    """Return Harrell's C: how often a death has a higher risk than one who outlived it."""
+    sets = outcome.risk_sets
+    risk, weights = risk[:, sets.order], outcome.weights[sets.order]
+    balance, pairs = np.zeros(len(risk)), 0.0
+    for death, later in zip(sets.deaths.tolist(), (sets.first + sets.tied).tolist(), strict=True):
+        weight = weights[death] * weights[later:]
+        balance += np.sign(risk[:, death, None] - risk[:, later:]) @ weight
+        pairs += weight.sum()
+    return (1 + balance / pairs) / 2 if pairs else np.full(len(risk), np.nan)

@@ -1,0 +1,131 @@
+"""The result of cross-validation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..errors import require_choice
+from ..path import Path
+from ..penalties import Penalty
+from .folds import Fold
+from .measures import RANKINGS
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CVPath:
+    """A path with its cross-validated score at each λ.
+
+    Attributes
+    ----------
+    path : Path
+        The fit to all rows.
+    mean, se : (L,)
+        The held-out score and its standard error, as cv.glmnet defines them.
+    measure
+        What ``mean`` is. AUC and concordance are best when highest, the others when lowest.
+    folds
+        The (train, test) row positions.
+    candidates
+        If ``penalty`` was a list, the result of each. This result is the best of them.
+    """
+
+    path: Path
+    mean: Floats
+    se: Floats
+    measure: str
+    folds: list[Fold]
+    candidates: tuple[CVPath, ...] = ()
+
+    def __repr__(self) -> str:
+        best = self.index_min
+        return (
+            f"CVPath({self.penalty!r}, {len(self.folds)} folds, {self.measure} "
+            f"{self.mean[best]:.4g} ± {self.se[best]:.2g} at lambda_min={self.lambda_min:.4g} with "
+            f"{self.path.n_nonzero[best]} columns, lambda_1se={self.lambda_1se:.4g})"
+        )
+
+    @property
+    def penalty(self) -> Penalty:
+        return self.path.penalty
+
+    @property
+    def lambdas(self) -> Floats:
+        return self.path.lambdas
+
+    @property
+    def loss(self) -> Floats:
+        """``mean``, with the sign that makes the lowest best."""
+        return -self.mean if self.measure in RANKINGS else self.mean
+
+    @property
+    def index_min(self) -> int:
+        """The place of ``lambda_min`` on the path."""
+        return first_lowest(self.loss)
+
+    @property
+    def index_1se(self) -> int:
+        """The place of ``lambda_1se`` on the path."""
+        return first_lowest(self.loss, margin=self.se[self.index_min])
+
+    @property
+    def lambda_min(self) -> float:
+        """The largest λ with the best score."""
+        return float(self.lambdas[self.index_min])
+
+    @property
+    def lambda_1se(self) -> float:
+        """The largest λ whose score is within one standard error of the best."""
+        return float(self.lambdas[self.index_1se])
+
+    def at(self, lam: str | float = "min") -> Path:
+        """Return the fit at ``"min"``, ``"1se"`` or a number, as a path of one point."""
+        if not isinstance(lam, Real):
+            require_choice("lam, unless it is a number,", lam, ("min", "1se"))
+            lam = self.lambda_min if lam == "min" else self.lambda_1se
+        return self.path.at(lam)
+
+    def predict(
+        self, X: Any, kind: str = "link", offset: Any = None, lam: str | float = "min"
+    ) -> Floats:
+        """Predict as ``Path.predict`` does, at one λ."""
+        return self.at(lam).predict(X, kind, offset)[..., 0]
+
+    def pathways(self, lam: str | float = "min") -> pd.DataFrame:
+        """List the selected groups, as ``Path.pathways`` does."""
+        return self.at(lam).pathways(0)
+
+    def gene_shares(self, lam: str | float = "min") -> pd.DataFrame:
+        """Split each gene's coefficient among its groups, as ``Path.gene_shares`` does."""
+        return self.at(lam).gene_shares(0)
+
+    def plot_pathways(self, lam: str | float = "min", ax: Axes | None = None) -> Axes:
+        """Draw the selected groups, as ``Path.plot_pathways`` does."""
+        return self.at(lam).plot_pathways(0, ax=ax)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the curve, and the number of columns in the model, with a row for each λ."""
+        import pandas as pd
+
+        columns = {"mean": self.mean, "se": self.se, "n_coef": self.path.n_nonzero}
+        return pd.DataFrame(columns, pd.Index(self.lambdas, name="lambda"))
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the score against λ."""
+        from ..plots import plot_cv
+
+        return plot_cv(self, ax=ax)
+
+
+def first_lowest(losses: Floats, margin: float = 0.0) -> int:
+    """Return the first place within ``margin`` of the lowest loss; rounding breaks no tie."""
+    limit = np.nanmin(losses) + np.nan_to_num(margin)
+    return int(np.argmax(losses <= limit + 1e-12 * abs(limit)))

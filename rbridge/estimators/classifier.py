@@ -1,0 +1,73 @@
+"""The estimator for classes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from ..arrays import Floats
+from ..families import inverse_link
+from .base import SparseEstimator, read_target
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SparseClassifier(ClassifierMixin, SparseEstimator):  # type: ignore[misc]
+    """Penalised logistic regression, with λ chosen by cross-validation.
+
+    It is binomial for two classes and multinomial for more. Labels may be of any type. The
+    parameters not listed are ``cv_path``'s.
+
+    Parameters
+    ----------
+    lam : "min", "1se" or float
+        The λ with the best score, the largest within one standard error of it, or λ itself,
+        which skips the cross-validation.
+
+    Attributes
+    ----------
+    classes_ : (classes,)
+    coef_ : (classes, p), or (1, p) for two classes, where it speaks for ``classes_[1]``
+    intercept_ : (classes,), or (1,)
+    lam_, selected_groups_, path_, model_, cv_
+        As in ``SparseRegressor``.
+    """
+
+    multinomial: str = "ungrouped"
+    fit_intercept: bool = True
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Fit the model. If it is given an offset, predicting needs one too."""
+        y = read_target(y)
+        labels = np.asarray(y)
+        family = "binomial" if len(set(labels.tolist())) <= 2 else "multinomial"
+        if family == "multinomial" and labels.dtype.kind == "f" and np.any(np.modf(labels)[0] > 0):
+            raise ValueError("y is continuous, not class labels: use SparseRegressor")
+        self._fit(X, y, family=family, sample_weight=sample_weight, offset=offset)
+        self.classes_ = np.asarray(self.model_.classes)
+        self.coef_, self.intercept_ = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_)
+        return self
+
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        """Return the log odds of ``classes_[1]``, or each of several classes' linear predictor."""
+        return self._predict(X, "link", offset)
+
+    def _class_scores(self, X: Any, offset: Any) -> Floats:
+        eta = self.decision_function(X, offset)
+        return np.column_stack([np.zeros_like(eta), eta]) if eta.ndim == 1 else eta
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        """Return each class's probability, in the order of ``classes_``."""
+        return inverse_link("multinomial", self._class_scores(X, offset).T).T
+
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray[Any, Any]:
+        """Return each row's most probable class."""
+        likeliest = self._class_scores(X, offset).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """Return the share of rows that are classified correctly."""
+        correct = self.predict(X, offset) == np.asarray(read_target(y))
+        return float(np.average(correct, weights=sample_weight))

@@ -1,0 +1,85 @@
+"""The estimator for survival times."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..cv.measures import score
+from ..families import Cox, read_outcome
+from ..inputs import require_same_row_order
+from .base import SparseEstimator
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SparseCox(SparseEstimator):
+    """Penalised Cox regression, with λ chosen by cross-validation.
+
+    ``y`` has two columns: the time, and 1 for an event or 0 for censoring. The parameters not
+    listed are ``cv_path``'s.
+
+    Parameters
+    ----------
+    lam : "min", "1se" or float
+        The λ with the best score, the largest within one standard error of it, or λ itself,
+        which skips the cross-validation.
+
+    Attributes
+    ----------
+    coef_ : (p,)
+        Log hazard ratios.
+    event_times_ : (times,)
+    log_baseline_hazard_ : (times,)
+        The log of the cumulative hazard at those times, where the risk score is 0: Breslow's
+        estimate, or Efron's if ``ties="efron"``.
+    lam_, selected_groups_, path_, model_, cv_
+        As in ``SparseRegressor``.
+    """
+
+    ties: str = "breslow"
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Fit the model. If it is given an offset, predicting needs one too."""
+        self._fit(X, y, family="cox", sample_weight=sample_weight, offset=offset)
+        outcome, eta = self._outcome_and_risk(X, y, sample_weight, offset)
+        sets = outcome.risk_sets
+        log_hazard = np.logaddexp.accumulate(np.log(sets.weight) - outcome.log_risk_totals(eta))
+        last_of_ties = sets.deaths == sets.first + sets.tied - 1
+        self.event_times_ = outcome.time[sets.order[sets.deaths[last_of_ties]]]
+        self.log_baseline_hazard_ = log_hazard[last_of_ties]
+        return self
+
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        """Return each row's risk score, the linear predictor: the higher, the sooner the event."""
+        return self._predict(X, "link", offset)
+
+    def predict_survival(self, X: Any, times: Any = None, offset: Any = None) -> pd.DataFrame:
+        """Return the chance of outliving each time (columns) for each row of X.
+
+        ``times`` are the training events' by default. A curve is flat after the last of those.
+        """
+        risk = self.predict(X, offset)
+        times = np.atleast_1d(np.asarray(self.event_times_ if times is None else times, float))
+        if times.ndim != 1 or np.isnan(times).any():
+            raise ValueError("times must be a list of numbers, without NaN")
+        passed = np.searchsorted(self.event_times_, times, side="right")
+        log_hazard = risk[:, None] + np.append(-np.inf, self.log_baseline_hazard_)[passed]
+        survival = np.exp(-np.exp(np.minimum(log_hazard, 700)))
+        samples = X.index if hasattr(X, "iloc") else None
+        return pd.DataFrame(survival, samples, pd.Index(times, name="time"))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """Return Harrell's concordance index; NaN if no two rows can be compared."""
+        require_same_row_order(X, y=y, sample_weight=sample_weight)
+        outcome, eta = self._outcome_and_risk(X, y, sample_weight, offset)
+        return float(score("concordance", outcome, eta[None])[0])
+
+    def _outcome_and_risk(self, X: Any, y: Any, weights: Any, offset: Any) -> tuple[Cox, Floats]:
+        risk = self.predict(X, offset)
+        outcome = read_outcome(y, "cox", len(risk), weights, ties=self.ties)
+        assert isinstance(outcome, Cox)
+        return outcome, risk[None]

@@ -1,0 +1,103 @@
+"""Reads the arguments of ``compare``: the family, missing cells and the groupings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Flags, Floats, Ints, Matrix
+from ..errors import require_choice
+from ..groups import GeneSets, Groups, read_groups
+from ..problem import Task
+from .models import CLUSTERED, NAMES, PATHWAY, UNGROUPED, Model
+
+NO_GROUPING = "none"
+
+
+def infer_family(y: Any) -> tuple[str, str]:
+    """Return the family that an outcome suggests, and the reason in words."""
+    values = np.asarray(y)
+    if values.dtype.names or values.shape[1:] == (2,):
+        return "cox", "the outcome has two columns, a time and an event"
+    distinct = [value for value in pd.unique(values.ravel()) if not pd.isna(value)]
+    numeric = all(isinstance(value, Real) for value in distinct)
+    if len(distinct) <= 2:
+        return "binomial", "the outcome has two distinct values"
+    if not numeric or str(getattr(y, "dtype", "")).lower().startswith(("categor", "enum")):
+        return "multinomial", f"the outcome has {len(distinct)} classes"
+    codes = len(distinct) <= 10 and all(value % 1 == 0 for value in distinct)
+    doubt = "; if they are classes, choose the multinomial family" if codes else ""
+    return "gaussian", f"the outcome has {len(distinct)} distinct numbers{doubt}"
+
+
+def column_means(X: Floats) -> Floats:
+    """Return the mean of each column's cells that are not NaN; 0 where there is none."""
+    present = np.count_nonzero(~np.isnan(X), axis=0)
+    return np.asarray(np.nansum(X, axis=0, dtype=np.float64) / np.maximum(present, 1))
+
+
+def fill_missing(X: Matrix, missing: Flags, train: Ints) -> Matrix:
+    """Return a copy of X in which each missing cell has its column's mean over ``train``."""
+    filled = X.copy(order="K")
+    np.copyto(filled, column_means(np.where(missing[train], np.nan, X[train])), where=missing)
+    return filled
+
+
+class Grouping(NamedTuple):
+    """A way to group the columns, and the models that are fitted with it."""
+
+    name: str
+    groups: Any  # None, fixed Groups, a grouper, "kmeans" or "hierarchical"
+    models: list[Model]
+
+
+def read_groupings(groupings: Any, models: Iterable[str] | None, task: Task) -> list[Grouping]:
+    """Return the groupings that have a model to fit, starting with none at all."""
+    if not isinstance(groupings, Mapping):
+        listed = list(groupings) if isinstance(groupings, list | tuple) else [groupings]
+        if not all(isinstance(name, str) for name in listed):
+            raise ValueError(
+                "groupings must list 'kmeans' and 'hierarchical', or map names of your own to "
+                "groups, as in {'pathways': read_gmt(path)}"
+            )
+        groupings = {name: name for name in listed}
+    if NO_GROUPING in groupings:
+        raise ValueError(f"the grouping name {NO_GROUPING!r} is kept for models without groups")
+    wanted = NAMES if models is None else [models] if isinstance(models, str) else list(models)
+    for name in wanted:
+        require_choice("each of models", name, NAMES)
+
+    def only_wanted(offered: Iterable[Model]) -> list[Model]:
+        return [model for model in offered if model.name in wanted]
+
+    found = [Grouping(NO_GROUPING, None, only_wanted(UNGROUPED))]
+    for name, given in groupings.items():
+        groups = _read_grouping(name, given, task)
+        as_sets = isinstance(given, Mapping | GeneSets) or getattr(groups, "overlapping", False)
+        found.append(Grouping(str(name), groups, only_wanted(PATHWAY if as_sets else CLUSTERED)))
+    if not (kept := [grouping for grouping in found if grouping.models]):
+        raise ValueError(f"none of the models {wanted} goes with these groupings")
+    return kept
+
+
+def _read_grouping(name: object, given: Any, task: Task) -> Any:
+    """Resolve fixed groups now, so that a mistake in them stops the study before it starts."""
+    if given is None or isinstance(given, str):
+        require_choice("a grouping that is given by name", given, ("kmeans", "hierarchical"))
+    if isinstance(given, str) or hasattr(given, "fit"):
+        return given
+    try:
+        return resolve_groups(given, task)
+    except ValueError as error:
+        hint = ". Gene sets go under one name: {'pathways': sets}" * isinstance(given, list | set)
+        raise ValueError(f"in the grouping {name!r}: {error}{hint}") from None
+
+
+def resolve_groups(groups: Any, task: Task) -> Groups | None:
+    """Return any ``groups`` value as groups of a task's columns; a grouper sees its rows."""
+    penalized = (task.penalty_factor > 0) & (task.penalty_factor < np.inf)
+    return read_groups(groups, task.X, task.names, penalized, task.backend)
