@@ -234,6 +234,24 @@ class Path:
                 found |= {name: pd.Series(frame[0], name=name) for name in names}
         return found
 
+    def pathways(self, i: int) -> pd.DataFrame:
+        """List the groups in the model at the i-th λ, with their size, norm and genes."""
+        from .pathways import pathway_table
+
+        return pathway_table(self, i)
+
+    def gene_shares(self, i: int) -> pd.DataFrame:
+        """Split each selected gene's coefficient at the i-th λ among its groups."""
+        from .pathways import gene_shares
+
+        return gene_shares(self, i)
+
+    def plot_pathways(self, i: int, ax: Axes | None = None) -> Axes:
+        """Draw the norms of the groups in the model at the i-th λ."""
+        from .plots import plot_pathways
+
+        return plot_pathways(self, i, ax=ax)
+
     def to_frame(self) -> pd.DataFrame:
         """Return the coefficients as a frame with a row for each λ (and class)."""
         import pandas as pd
