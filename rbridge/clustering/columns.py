@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats, Ints
 from ..inputs import read_matrix, take_columns
+from ..parallel import one_blas_thread
 
 UNCLUSTERED = -1
 # A column is constant if its range is within rounding error of its size.
@@ -45,8 +46,9 @@ class Columns:
     def principal(self) -> tuple[Floats, Floats]:
         """Scores and axes, with ``points = centre + scores @ axes`` and signs fixed by the data."""
         centred = self.points - self.centre
-        axes = np.linalg.svd(np.linalg.qr(centred, mode="r"), full_matrices=False).Vh
-        scores = centred @ axes.T
+        with one_blas_thread():
+            axes = np.linalg.svd(np.linalg.qr(centred, mode="r"), full_matrices=False).Vh
+            scores = centred @ axes.T
         signs = np.where(scores.max(axis=0) < -scores.min(axis=0), -1.0, 1.0)
         scores *= signs
         return scores, axes * signs[:, None]

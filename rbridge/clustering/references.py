@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import effective_n_jobs
 from tqdm import tqdm
 
 from ..arrays import Floats, Ints
+from ..parallel import run_jobs
 from .backend import load_clustering
 from .clusterers import Clusterer, Hierarchical, trees_at_once
 from .columns import Columns
@@ -58,9 +60,8 @@ def reference_dispersions(
         n_jobs = min(effective_n_jobs(n_jobs), trees_at_once(box.n_points))
     # Native kernels release the GIL; one R runs one call at a time.
     prefer = "threads" if clusterer.backend == "native" else "processes"
-    rows = Parallel(n_jobs, prefer=prefer, return_as="generator")(
-        delayed(_dispersion_of_draw)(box, clusterer, sizes, power, int(seed)) for seed in seeds
-    )
+    job = partial(_dispersion_of_draw, box, clusterer, sizes, power)
+    rows = run_jobs(job, seeds.tolist(), n_jobs, prefer)
     shown = tqdm(rows, "gap statistic", len(seeds), unit="draw", leave=False, disable=None, delay=2)
     return np.array(list(shown))
 

@@ -27,10 +27,11 @@ def plot_pathways(path: Path, i: int, ax: Axes | None = None, *, top: int = 20) 
     ax.bar_label(bars, notes, padding=3, size=8)
     ax.margins(x=0.6, y=0.02)  # room for the genes
     ax.invert_yaxis()
-    counted = f"{len(shown)} of {len(table)}" if len(shown) < len(table) else len(table) or "No"
+    count = {0: "No pathway", 1: "1 pathway"}.get(len(table), f"{len(table)} pathways")
+    cut = f" (the top {top})" if len(table) > top else ""
     ax.set(
         xlabel="norm of the pathway's coefficients",
-        title=f"{counted} selected at λ = {path.lambdas[i]:.3g}",
+        title=f"{count} at λ = {path.lambdas[i]:.3g}{cut}",
     )
     return ax
 
