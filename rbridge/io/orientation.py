@@ -21,7 +21,17 @@ _SAMPLE_NAME = re.compile(rf"(?i)(gsm|[sed]rr|s|{_SAMPLE_WORDS})[ ._-]?\d+|(tcga
 _GENE_NAME = re.compile(
     rf"(?i)(g|ens[a-z]*[gtp]|ilmn|cg|[nx][mr]|{_GENE_WORDS})[ ._-]?\d+(\.\d+)?|.*_at|hsa-.*"
 )
-_OUTCOME_NAMES = {"y", "outcome", "response", "class", "label", "diagnosis", "status", "event"}
+OUTCOME_NAMES = {
+    "y",
+    "outcome",
+    "response",
+    "class",
+    "label",
+    "diagnosis",
+    "status",
+    "time",
+    "event",
+}
 _FAMILIAR_GENE = re.compile(
     r"(?i)actb|akt1|b2m|bcl2|brca[12]|ccnd1|cd4|cd44|cd8a|cdkn[12]a|ctnnb1|egfr|erbb2|esr1|fos"
     r"|gapdh|il6|jun|kras|mapk1|mki67|myc|pgr|pten|rb1|stat[13]|tgfb1|tnf|tp53|vegfa"
@@ -48,7 +58,7 @@ def find_orientation(
     )
     apparent = (
         bool(GENE_HEADER.fullmatch(corner)) or _are_genes(rows) or _mostly(_SAMPLE_NAME, columns),
-        bool(SAMPLE_HEADER.fullmatch(corner) or _OUTCOME_NAMES & column_set)
+        bool(SAMPLE_HEADER.fullmatch(corner) or OUTCOME_NAMES & column_set)
         or _are_genes(columns)
         or _mostly(_SAMPLE_NAME, rows),
     )

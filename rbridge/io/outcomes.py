@@ -31,14 +31,20 @@ class Variables:
     extra: pd.DataFrame  # aligned with the table's samples
     extra_path: FilePath | None = None
 
+    def has(self, name: str) -> bool:
+        return bool(self._in_extra(name) or self.table.find(name))
+
+    def is_apart(self, name: str) -> bool:
+        """Whether a variable is found outside the table of genes."""
+        return bool(self._in_extra(name)) or self.table.find(name) in self.table.annotations
+
     def get(self, name: str) -> pd.Series[Any]:
         """A variable as numbers or as class labels, with NaN where it is missing."""
-        found = Spellings(self.extra.columns).find(name)
-        if found is None and self.extra_path and not self.table.find(name):
-            raise FileError(
-                self.extra_path, f"has no variable {name!r}; it has {some(self.extra.columns, 12)}"
-            )
-        values = self.table.variable(name) if found is None else self.extra[found]
+        if self.extra_path and not self.has(name):
+            choices = some(self.extra.columns, 12)
+            raise FileError(self.extra_path, f"has no variable {name!r}; it has {choices}")
+        found = self._in_extra(name)
+        values = self.extra[found] if found else self.table.variable(name)
         if not pd.api.types.is_numeric_dtype(values):
             _check_labels(self._source(name), values.dropna())
         return values
@@ -66,9 +72,11 @@ class Variables:
             )
         return (values == event).astype(float).where(values.notna())
 
+    def _in_extra(self, name: str) -> str | None:
+        return Spellings(self.extra.columns).find(name)
+
     def _source(self, name: str) -> FilePath:
-        in_extra = Spellings(self.extra.columns).find(name)
-        return self.extra_path if in_extra and self.extra_path else self.table.path
+        return self.extra_path if self.extra_path and self._in_extra(name) else self.table.path
 
 
 def join(table: Table, extra: pd.DataFrame | None, path: FilePath | None) -> Variables:

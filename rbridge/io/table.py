@@ -72,12 +72,16 @@ class Table:
     def find(self, name: str) -> str | None:
         return self._spellings.find(name)
 
-    def variable(self, name: str) -> pd.Series[Any]:
-        """One variable: as text if any cell is text, and otherwise as numbers."""
+    def require(self, name: str) -> str:
         found = self.find(name)
         if found is None:
-            choices = some([*self.annotations, *self.text_names, *self.names], 12)
+            choices = some(dict.fromkeys([*self.annotations, *self.text_names, *self.names]), 12)
             raise FileError(self.path, f"has no variable {name!r}; it has {choices}")
+        return found
+
+    def variable(self, name: str) -> pd.Series[Any]:
+        """One variable: as text if any cell is text, and otherwise as numbers."""
+        found = self.require(name)
         if found in self.annotations:
             return self.annotations[found]
         if self.names.count(found) > 1:

@@ -1,0 +1,297 @@
+"""The commands and their options. It imports nothing heavy, so that ``--help`` is instant."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import fields
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from ..penalties import PENALTIES
+
+_FAMILIES = ("gaussian", "binomial", "poisson", "multinomial", "cox")
+_EXAMPLES = """examples:
+  rbridge compare                       the bundled colon data
+  rbridge compare data.csv --response y --splits 50 --report study.html
+  rbridge fit data.csv --response y --penalty lasso --out model.json
+  rbridge predict model.json new.csv
+
+`rbridge COMMAND --help` lists a command's options."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"rbridge: error: {message}; see `{self.prog} --help`\n")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="rbridge",
+        description="Sparse regression with grouped predictors, from expression files to a report.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"rbridge {version('rbridge')}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (summary, *parts) in _COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        for add_options in parts:
+            add_options(command)
+        command.add_argument("--traceback", action="store_true", help="show where an error arose")
+    return parser
+
+
+def _option(group: Any, flag: str, metavar: str, help: str, **more: Any) -> None:
+    shown = " (default: %(default)s)" if more.get("default") not in (None, []) else ""
+    group.add_argument(*flag.split(), metavar=metavar, help=help + shown, **more)
+
+
+def _choice(group: Any, flag: str, choices: tuple[str, ...], help: str) -> None:
+    """An option whose first choice is its default."""
+    _option(group, flag, "|".join(choices), help, choices=choices, default=choices[0])
+
+
+def _switch(group: Any, flag: str, help: str) -> None:
+    group.add_argument(flag, action="store_true", help=help)
+
+
+def _names(group: Any, flag: str, help: str) -> None:
+    _option(group, flag, "NAME,...", help, type=names, action="extend", default=[])
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def numbers(text: str) -> list[float]:
+    return [float(word) for word in text.split(",")]
+
+
+def count(text: str) -> int:
+    if int(text) < 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def strength(text: str) -> str | float:
+    return text if text in ("min", "1se") else float(text)
+
+
+def _compare(command: Any) -> None:
+    group = command.add_argument_group("study")
+    _option(
+        group, "--splits", "N", "random splits; two or more give intervals", type=count, default=1
+    )
+    _option(group, "--test-size", "SHARE", "held out by each split", type=float, default=0.5)
+    _option(group, "--folds", "N", "folds for tuning", type=count, default=10)
+    _names(group, "--models", "fit only these, such as lasso,group-lasso")
+    _option(group, "--out", "FILE", "also write the table as CSV")
+
+
+def _fit(command: Any) -> None:
+    group = command.add_argument_group("tuning and output")
+    _option(
+        group,
+        "--lambda",
+        "min|1se|NUMBER",
+        "the best by cross-validation, the largest within one standard error of it, or a value",
+        type=strength,
+        default="min",
+        dest="lam",
+    )
+    _option(group, "--folds", "N", "folds of the cross-validation", type=count, default=10)
+    _choice(
+        group,
+        "--measure",
+        ("deviance", "error", "auc", "mse", "mae", "concordance"),
+        "what it scores",
+    )
+    _option(group, "--out", "FILE", "save the model as JSON, for `rbridge predict`")
+    _option(group, "--coefficients", "FILE", "write the nonzero coefficients as CSV")
+
+
+def _predict(command: Any) -> None:
+    command.add_argument("model", metavar="MODEL", help="a file from `rbridge fit --out`")
+    group = _file(command, optional=False)
+    _second_file(group)
+    _option(group, "--offset", "NAME", "the offset, if it is named otherwise than in the fit")
+    _option(command, "--times", "T,...", "also give the chance of surviving these", type=numbers)
+    _option(command, "--out", "FILE", "write the CSV here, not to stdout")
+
+
+def _cluster(command: Any) -> None:
+    group = _file(command, optional=True)
+    _names(group, "--drop --response", "numeric variables that are not genes")
+    _choice(command, "--method --groups", ("kmeans", "hierarchical"), "how to cluster")
+    _option(command, "--out", "FILE", "write the CSV here, not to stdout")
+
+
+def _check(command: Any) -> None:
+    _option(
+        command,
+        "--r-fit",
+        "FILE",
+        "judge this fit of yours: an .rds file, or a CSV of lambda and coefficients",
+    )
+
+
+def _file(command: Any, optional: bool) -> Any:
+    formats = "expression values: CSV, TSV, GCT or GEO series matrix (or .gz), xlsx or Parquet"
+    bundled = "; without it, the bundled colon data" * optional
+    command.add_argument(
+        "data", metavar="DATA", nargs="?" if optional else None, help=formats + bundled
+    )
+    group = command.add_argument_group("data")
+    _option(
+        group,
+        "--genes-in",
+        "rows|columns",
+        "needed only if the names do not show it",
+        choices=("rows", "columns"),
+    )
+    _option(group, "--sheet", "NAME", "the sheet of a workbook")
+    return group
+
+
+def _second_file(group: Any) -> None:
+    _option(
+        group,
+        "--samples --outcome",
+        "FILE",
+        "outcomes and covariates: a table with sample ids, a CLS file or a GEO series matrix",
+    )
+    _option(group, "--samples-sheet", "NAME", "its sheet, if it is a workbook")
+
+
+def _data(command: Any) -> None:
+    group = _file(command, optional=True)
+    _second_file(group)
+    _option(
+        group,
+        "--response",
+        "NAME",
+        "the outcome: a variable of either file, or a GEO characteristic",
+    )
+    _option(group, "--time", "NAME", "survival times, in place of --response")
+    _option(group, "--event", "NAME", "whether each time ended in an event")
+    _option(group, "--event-value", "VALUE", "the value that marks an event, if it is unclear")
+    _option(
+        group, "--family", "NAME", f"{', '.join(_FAMILIES)} (default: inferred)", choices=_FAMILIES
+    )
+    _choice(group, "--ties", ("breslow", "efron"), "how tied event times are treated")
+    _names(group, "--unpenalized --covariates", "covariates that are always in the model")
+    _option(group, "--weights", "NAME", "the variable that holds sample weights")
+    _option(group, "--offset", "NAME", "the variable that is added to the linear predictor")
+    _names(group, "--drop", "numeric variables that are not genes")
+
+
+def _penalty(command: Any) -> None:
+    about = "With several values of a parameter, as in 0.2,0.8, `fit` chooses by cross-validation."
+    group = command.add_argument_group("penalty", about)
+    _option(
+        group,
+        "--penalty",
+        "NAME",
+        f"{', '.join(PENALTIES)} (default: lasso, or sparse-group-lasso with --groups)",
+        choices=PENALTIES,
+    )
+    for name, owners in penalty_parameters().items():
+        kinds = {field.type for field in fields(PENALTIES[owners[0]]) if field.name == name}
+        used_by = f"for {', '.join(owners)}"
+        if kinds <= {"bool", "bool | None"}:
+            group.add_argument(flag_for(name), action=argparse.BooleanOptionalAction, help=used_by)
+        else:
+            _option(group, flag_for(name), "X,...", used_by, type=numbers)
+    _choice(group, "--overlap", ("union", "intersection"), "what overlapping groups select")
+    _choice(group, "--multinomial", ("ungrouped", "grouped"), "whether classes share their genes")
+    _switch(group, "--no-standardize", "penalise the coefficients on the genes' own scale")
+
+
+def penalty_parameters() -> dict[str, list[str]]:
+    """Each parameter, with the penalties that have it."""
+    found: dict[str, list[str]] = {}
+    for penalty, kind in PENALTIES.items():
+        for field in fields(kind):
+            found.setdefault(field.name, []).append(penalty)
+    return found
+
+
+def flag_for(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _groups(command: Any) -> None:
+    group = command.add_argument_group("groups")
+    _option(
+        group,
+        "--groups",
+        "kmeans|hierarchical|FILE",
+        "clusters of genes, a GMT file, or a table of genes and their groups; `compare` takes it repeatedly, and by default tries both kinds of cluster",
+        action="append",
+        default=[],
+    )
+    _option(group, "--min-size", "N", "leave out sets with fewer measured genes", type=count)
+    _option(group, "--max-size", "N", "leave out sets with more", type=count)
+    _switch(group, "--drop-unassigned", "leave out genes in no set, which otherwise stand alone")
+
+
+def _clustering(command: Any) -> None:
+    group = command.add_argument_group("clustering")
+    _option(group, "--k", "N", "how many clusters (default: by the gap statistic)", type=count)
+    _option(
+        group, "--k-max", "N", "the most that the gap statistic tries (default: 20)", type=count
+    )
+    _option(group, "--n-refs", "N", "its reference draws (default: 100)", type=count)
+    _option(group, "--height", "H", "cut the tree here, in place of --k", type=float)
+    _option(group, "--linkage", "NAME", "complete (the default), average, single or ward")
+    _option(
+        group, "--metric", "NAME", "the tree's distance: correlation (the default) or euclidean"
+    )
+    _switch(group, "--scale-genes", "cluster the genes at mean 0 and standard deviation 1")
+
+
+def _running(command: Any) -> None:
+    group = command.add_argument_group("running")
+    _choice(group, "--backend", ("native", "r"), "what fits and clusters")
+    _option(group, "--jobs", "N", "parallel workers; -1 is one a core", type=int, default=1)
+    _option(group, "--seed", "N", "seeds splits, folds and clustering", type=count, default=0)
+
+
+def _report(command: Any) -> None:
+    _option(command, "--report", "FILE", "write a self-contained HTML page with tables and plots")
+
+
+_COMMANDS: dict[str, tuple[Any, ...]] = {
+    "compare": (
+        "Find which penalty predicts best on held-out samples",
+        _data,
+        _compare,
+        _groups,
+        _clustering,
+        _running,
+        _report,
+    ),
+    "fit": (
+        "Tune and fit one model, and save it",
+        _data,
+        _penalty,
+        _fit,
+        _groups,
+        _clustering,
+        _running,
+        _report,
+    ),
+    "predict": ("Print a saved model's predictions for new samples, as CSV", _predict, _running),
+    "cluster": ("Print each gene's cluster, as CSV", _cluster, _clustering, _running, _report),
+    "check": (
+        "Check a fit against R; the exit status is 1 if they disagree",
+        _data,
+        _penalty,
+        _check,
+        _groups,
+        _clustering,
+        _running,
+        _report,
+    ),
+    "doctor": ("Show whether R and its packages are usable, and how to mend them",),
+}

@@ -1,0 +1,61 @@
+"""``rbridge predict``."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..io.expression import note_missing
+from ..io.model import SavedModel
+from ..io.model_file import load_model
+from ..io.outcomes import Variables
+from .console import Console, emit_csv
+from .data import open_variables
+
+
+def run(args: Namespace, console: Console) -> None:
+    model = load_model(args.model)
+    if not all(isinstance(gene, str) for gene in model.genes):
+        raise ValueError(
+            f"{args.model} was fitted without gene names, so no file can be matched to it"
+        )
+    offset_name = args.offset or model.offset_name
+    if model.has_offset and not offset_name:
+        raise ValueError("this model was fitted with an offset; name its variable with --offset")
+    variables = open_variables(args, model.variables, console)
+    offset = _offset(variables, offset_name) if offset_name else None
+    X = _predictors(model, variables)
+    columns = _predictions(model, X, offset)
+    if args.times:
+        curves = model.predict_survival(X, args.times, offset)
+        columns |= {f"survival_{time:g}": chances.to_numpy() for time, chances in curves.items()}
+    emit_csv(pd.DataFrame({"sample": X.index} | columns), args.out)
+
+
+def _offset(variables: Variables, name: str) -> pd.Series[float]:
+    if not variables.has(name):
+        raise ValueError(
+            f"the model needs an offset, but there is no variable {name!r}; see --offset"
+        )
+    return variables.numbers(name)
+
+
+def _predictors(model: SavedModel, variables: Variables) -> pd.DataFrame:
+    table = variables.table
+    others = [name for name in model.variables if name in model.factors or variables.is_apart(name)]
+    X = table.select([name for name in model.variables if name not in others])
+    if not np.isnan(model.fill).any():
+        note_missing(table.path, X, "each takes its gene's mean in the training data")
+    return X.assign(**{name: variables.get(name) for name in others})
+
+
+def _predictions(model: SavedModel, X: pd.DataFrame, offset: Any) -> dict[str, Any]:
+    columns = {"risk_score" if model.family == "cox" else "prediction": model.predict(X, offset)}
+    if model.classes is not None:
+        chances = list(zip(model.classes, model.predict_proba(X, offset).T, strict=True))
+        shown = chances[1:] if model.family == "binomial" else chances
+        columns |= {f"probability_{label}": values for label, values in shown}
+    return columns

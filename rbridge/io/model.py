@@ -1,0 +1,147 @@
+"""A fitted model cut down to what predicting needs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Floats
+from ..errors import some_of
+from ..families import inverse_link, read_offset
+from ..inputs import (
+    column_names,
+    is_sparse,
+    read_matrix,
+    read_rows,
+    require_finite,
+    require_same_row_order,
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SavedModel:
+    """What `load_model` returns. It predicts as the estimator that was saved, with no backend.
+
+    Attributes
+    ----------
+    family : str
+    genes : list
+        The columns with a nonzero coefficient: names, or positions if X had no names.
+    coef : (outputs, genes)
+        On the scale of X. There is one output, or one a class for multinomial.
+    intercept : (outputs,)
+    classes : list or None
+    selected_groups : list
+    fill : (genes,)
+        What stands in for a missing cell; NaN where the model has nothing, and refuses one.
+    about : dict
+        The versions, the seed and the settings of the fit.
+    """
+
+    family: str
+    genes: list[str | int]
+    positions: list[int] = field(repr=False)  # of the genes, among the n_features columns of X
+    n_features: int
+    coef: Floats = field(repr=False)
+    intercept: Floats
+    fill: Floats = field(repr=False)
+    classes: list[Any] | None = None
+    selected_groups: list[Any] = field(default_factory=list, repr=False)
+    has_offset: bool = False
+    offset_name: str | None = None  # the variable of the file that held the offset
+    factors: dict[str, list[str]] = field(default_factory=dict)  # each text covariate's levels
+    baseline: Floats | None = field(default=None, repr=False)  # rows: times, log cumulative hazard
+    about: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the columns that predicting needs."""
+        made = {c for name, levels in self.factors.items() for c in _indicators(name, levels)}
+        return [str(gene) for gene in self.genes if gene not in made] + list(self.factors)
+
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        """Return the linear predictor: shape (n,), or (n, classes) for multinomial.
+
+        A frame's columns are matched by name, and those that the model does not use are ignored.
+        """
+        if self.has_offset and offset is None:
+            raise ValueError("this model was fitted with an offset, so predicting needs one too")
+        if offset is not None and not self.has_offset:
+            raise ValueError("this model was fitted without an offset, so predicting takes none")
+        require_same_row_order(X, offset=offset)
+        values = self._values(X)
+        values = np.where(np.isnan(values), self.fill, values)
+        require_finite(values, list(self.genes))
+        eta = self.coef @ values.T + self.intercept[:, None]
+        if offset is not None:
+            eta += read_offset(offset, len(values), len(eta))
+        return np.asarray(eta.T if self.family == "multinomial" else eta[0])
+
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray[Any, Any]:
+        """Return the expected outcome, the most probable class, or Cox's linear predictor."""
+        if self.classes is not None:
+            return np.asarray(np.array(self.classes)[self.predict_proba(X, offset).argmax(axis=1)])
+        eta = self.decision_function(X, offset)
+        return eta if self.family == "cox" else inverse_link(self.family, eta)
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        """Return each class's probability, in the order of `classes`."""
+        if self.classes is None:
+            raise ValueError(f"a {self.family} model has no classes")
+        eta = self.decision_function(X, offset).T
+        return inverse_link("multinomial", eta if eta.ndim == 2 else np.array([0 * eta, eta])).T
+
+    def predict_survival(self, X: Any, times: Any = None, offset: Any = None) -> pd.DataFrame:
+        """Return the chance of outliving each time (columns) for each row of X."""
+        if self.baseline is None:
+            raise ValueError("only a saved SparseCox has survival curves")
+        event_times, log_hazard = self.baseline
+        times = (
+            event_times if times is None else read_rows(np.ravel(times), "times", np.size(times))
+        )
+        reached = np.append(-np.inf, log_hazard)[np.searchsorted(event_times, times, side="right")]
+        with np.errstate(over="ignore"):
+            survival = np.exp(-np.exp(self.predict(X, offset)[:, None] + reached))
+        return pd.DataFrame(
+            survival, X.index if hasattr(X, "iloc") else None, pd.Index(times, name="time")
+        )
+
+    def _values(self, X: Any) -> Floats:
+        names = column_names(X)
+        if names is None or not all(isinstance(gene, str) for gene in self.genes):
+            matrix = read_matrix(X, check=False)[0]
+            if matrix.shape[1] != self.n_features:
+                raise ValueError(
+                    f"X has {matrix.shape[1]} columns; the model has {self.n_features}"
+                )
+            used = matrix[:, self.positions]
+            return np.asarray(used.toarray() if is_sparse(used) else used)
+        own = {str(name): name for name in names}
+        if lacking := [name for name in self.variables if name not in own]:
+            raise ValueError(f"X lacks columns that the model uses: {some_of(lacking, 20)}")
+        if not self.genes:
+            return np.empty((len(X), 0))
+        frame = pd.DataFrame({name: np.asarray(X[own[name]]) for name in self.variables})
+        return np.asarray(read_matrix(encode(frame, self.factors)[self.genes], check=False)[0])
+
+
+def encode(frame: pd.DataFrame, factors: Mapping[str, list[str]]) -> pd.DataFrame:
+    """Replace each text covariate by a 0/1 column for each of its levels but the first."""
+    columns = {}
+    for name, levels in factors.items():
+        values = frame[name]
+        if unknown := set(values.dropna()) - set(levels):
+            raise ValueError(
+                f"{name!r} has {some_of(unknown)}, but the model knows only {some_of(levels, 20)}"
+            )
+        for column, level in _indicators(name, levels).items():
+            columns[column] = (values == level).astype(float).where(values.notna())
+    return frame.drop(columns=list(factors)).assign(**columns)
+
+
+def _indicators(name: str, levels: list[str]) -> dict[str, str]:
+    return {f"{name}={level}": level for level in levels[1:]}
