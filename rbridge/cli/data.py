@@ -13,7 +13,7 @@ import pandas as pd
 
 from .. import datasets
 from ..io.expression import note_missing, open_table, read_samples
-from ..io.model import encode
+from ..io.model import Covariates, encode
 from ..io.orientation import OUTCOME_NAMES, Known
 from ..io.outcomes import Variables, join
 from ..io.table import Table
@@ -34,19 +34,19 @@ class Data:
     family: str
     weights: pd.Series[float] | None
     offset: pd.Series[float] | None
-    covariates: list[str]
-    factors: dict[str, list[str]]  # the levels of each text covariate
+    covariates: Covariates
+    unpenalized: list[str]  # their columns in X
 
     @property
     def genes(self) -> list[str]:
-        return self.X.columns[len(self.covariates) :].tolist()
+        return self.X.columns[len(self.unpenalized) :].tolist()
 
     @property
     def penalty_factor(self) -> dict[str, float] | None:
-        return dict.fromkeys(self.covariates, 0.0) or None
+        return dict.fromkeys(self.unpenalized, 0.0) or None
 
     def facts(self) -> dict[str, str]:
-        outcome = f"{' and '.join(pd.DataFrame(self.y))} ({self.family})"
+        outcome = f"{' and '.join(pd.DataFrame(self.y).columns)} ({self.family})"
         if self.family == "cox":
             outcome += f": {self.y.iloc[:, 1].sum():.0f} events"
         elif self.family in ("binomial", "multinomial"):
@@ -69,10 +69,9 @@ def load_data(args: Namespace, console: Console) -> Data:
     complete = _complete_samples(variables.table, pd.concat([y, weights, offset], axis=1))
     covariates = pd.DataFrame({name: variables.get(name) for name in args.unpenalized}, y.index)
     covariates, y = covariates[complete], _tidy_outcome(y[complete])
-    texts = covariates.select_dtypes(exclude="number")
-    factors = {name: sorted(texts[name].dropna().unique()) for name in texts.columns}
-    covariates = encode(covariates, factors)
-    genes = read_genes(variables.table, [*named, *variables.extra], args.drop, complete)
+    levels = {name: _levels(covariates[name]) for name in covariates.columns}
+    covariates = encode(covariates, levels)
+    genes = read_genes(variables.table, named, args.drop, complete)
     genes = _without_copies(variables.table, genes, y)
     return Data(
         Path(variables.table.path),
@@ -81,8 +80,8 @@ def load_data(args: Namespace, console: Console) -> Data:
         _family(args, y, console),
         None if weights is None else weights[complete],
         None if offset is None else offset[complete],
+        levels,
         covariates.columns.tolist(),
-        factors,
     )
 
 
@@ -112,7 +111,7 @@ def read_genes(
     ]
     if others:
         note(table.path, f"not used as genes, being text or named like outcomes: {some(others)}")
-    genes = table.genes(exclude=[*in_use, *drop, *outcome_like]).loc[samples]
+    genes: pd.DataFrame = table.genes(exclude=[*in_use, *drop, *outcome_like]).loc[samples]
     empty = genes.isna().all()
     if empty.any():
         note(table.path, f"left out genes that have no values: {some(genes.columns[empty])}")
@@ -153,6 +152,15 @@ def _complete_samples(table: Table, needed: pd.DataFrame) -> pd.Series[bool]:
         samples = needed.index[~complete]
         note(table.path, f"left out {len(samples)} samples that lack {lacking}: {some(samples)}")
     return complete
+
+
+def _levels(covariate: pd.Series[Any]) -> list[str] | None:
+    distinct = sorted(covariate.dropna().unique())
+    if len(distinct) < 2:
+        raise ValueError(
+            f"the covariate {covariate.name!r} does not vary: it has {some(distinct) or 'no value'}"
+        )
+    return None if pd.api.types.is_numeric_dtype(covariate) else distinct
 
 
 def _tidy_outcome(y: Any) -> Any:

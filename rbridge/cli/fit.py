@@ -35,13 +35,7 @@ def run(args: Namespace, console: Console) -> None:
         save_model(model, args.out)
     if args.coefficients:
         write_atomically(args.coefficients, to_csv(coefficients))
-    print(*(f"{name}: {value}" for name, value in facts.items()), sep="\n")
-    if len(coefficients):
-        print(
-            f"\n{coefficients.head(_MOST_PRINTED).to_string(index=False, float_format='{:.4g}'.format)}"
-        )
-    if len(coefficients) > _MOST_PRINTED:
-        print(f"and {len(coefficients) - _MOST_PRINTED} more, which --coefficients FILE lists")
+    _print(facts, coefficients)
     if args.report:
         finish(_report(estimator, facts, coefficients, X[data.genes], data), args, console)
 
@@ -50,7 +44,7 @@ def _estimator(args: Namespace, data: Data) -> Any:
     penalties = read_penalties(args)
     if len(penalties) > 1 and args.lam not in ("min", "1se"):
         raise ValueError("several parameter values need cross-validation: give --lambda min or 1se")
-    options = model_options(args, data) | {
+    options: dict[str, Any] = model_options(args, data) | {
         "penalty": penalties if len(penalties) > 1 else penalties[0],
         "lam": args.lam,
         "cv": args.folds,
@@ -74,8 +68,8 @@ def _for_files(
     """Add what `rbridge predict` needs to treat a new file as this one was treated."""
     return replace(
         model,
-        fill=means[model.genes].to_numpy(),
-        factors=data.factors,
+        fill=means[model.genes].to_numpy(np.float64),
+        covariates=data.covariates,
         offset_name=args.offset,
         about=model.about | {"command": args.command_line},
     )
@@ -89,7 +83,7 @@ def _facts(estimator: Any, data: Data) -> dict[str, str]:
         score = f"{cv.mean[chosen]:.4g} (standard error {cv.se[chosen]:.2g}, {len(cv.folds)} folds)"
         facts[f"Cross-validated {cv.measure}"] = score
     facts["Selected"] = (
-        f"{np.atleast_2d(fit.coef[0])[:, len(data.covariates) :].any(axis=0).sum()} genes"
+        f"{np.atleast_2d(fit.coef[0])[:, len(data.unpenalized) :].any(axis=0).sum()} genes"
     )
     if fit.groups is not None:
         facts["Groups"] = fit.groups.report or str(len(fit.groups))
@@ -110,6 +104,16 @@ def _coefficients(model: SavedModel, X: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("per_sd", key=lambda sizes: -sizes.abs(), kind="stable")
 
 
+def _print(facts: dict[str, str], coefficients: pd.DataFrame) -> None:
+    for name, value in facts.items():
+        print(f"{name}: {value}")
+    if len(coefficients):
+        largest = coefficients.head(_MOST_PRINTED)
+        print("\n" + largest.to_string(index=False, float_format="{:.4g}".format))
+    if len(coefficients) > _MOST_PRINTED:
+        print(f"and {len(coefficients) - _MOST_PRINTED} more, which --coefficients FILE lists")
+
+
 def _report(
     estimator: Any,
     facts: dict[str, str],
@@ -122,7 +126,8 @@ def _report(
     if estimator.cv_ is not None:
         report.section(
             "Tuning",
-            "The best cross-validated score flatters the model, as it chose it; rbridge compare tests on held-out samples.",
+            "The best cross-validated score flatters the model, as it chose it; "
+            "rbridge compare tests on held-out samples.",
         )
         report.figure("Cross-validation", estimator.cv_.plot)
         report.figure("Coefficients along the path", estimator.path_.plot)

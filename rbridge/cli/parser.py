@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import fields
+from functools import partial
 from importlib.metadata import version
 from typing import Any, NoReturn
 
@@ -163,8 +164,8 @@ def _second_file(group: Any) -> None:
     _option(group, "--samples-sheet", "NAME", "its sheet, if it is a workbook")
 
 
-def _data(command: Any) -> None:
-    group = _file(command, optional=True)
+def _data(command: Any, optional: bool = True) -> None:
+    group = _file(command, optional)
     _second_file(group)
     _option(
         group,
@@ -226,7 +227,8 @@ def _groups(command: Any) -> None:
         group,
         "--groups",
         "kmeans|hierarchical|FILE",
-        "clusters of genes, a GMT file, or a table of genes and their groups; `compare` takes it repeatedly, and by default tries both kinds of cluster",
+        "clusters of genes, a GMT file, or a table of genes and their groups; "
+        "`compare` takes it repeatedly, and by default tries both kinds of cluster",
         action="append",
         default=[],
     )
@@ -273,7 +275,7 @@ _COMMANDS: dict[str, tuple[Any, ...]] = {
     ),
     "fit": (
         "Tune and fit one model, and save it",
-        _data,
+        partial(_data, optional=False),
         _penalty,
         _fit,
         _groups,

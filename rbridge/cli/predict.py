@@ -12,6 +12,7 @@ from ..io.expression import note_missing
 from ..io.model import SavedModel
 from ..io.model_file import load_model
 from ..io.outcomes import Variables
+from ..io.text import some
 from .console import Console, emit_csv
 from .data import open_variables
 
@@ -45,11 +46,15 @@ def _offset(variables: Variables, name: str) -> pd.Series[float]:
 
 def _predictors(model: SavedModel, variables: Variables) -> pd.DataFrame:
     table = variables.table
-    others = [name for name in model.variables if name in model.factors or variables.is_apart(name)]
+    others = [name for name in model.variables if name in model.covariates]
     X = table.select([name for name in model.variables if name not in others])
+    for name in others:
+        X[name] = variables.numbers(name) if model.covariates[name] is None else variables.get(name)
+    if (empty := X.isna().all(axis=1)).any() and len(X.columns) > 1:
+        raise ValueError(f"no value that the model uses is present for {some(X.index[empty])}")
     if not np.isnan(model.fill).any():
-        note_missing(table.path, X, "each takes its gene's mean in the training data")
-    return X.assign(**{name: variables.get(name) for name in others})
+        note_missing(table.path, X, "each takes its mean in the training data")
+    return X
 
 
 def _predictions(model: SavedModel, X: pd.DataFrame, offset: Any) -> dict[str, Any]:

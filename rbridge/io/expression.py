@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pandas as pd
 
 from ..errors import require_choice
@@ -102,7 +101,7 @@ def open_source(path: FilePath, sheet: str | None = None) -> Sheet | list[str]:
 
 
 def note_missing(path: FilePath, frame: pd.DataFrame, treatment: str) -> None:
-    missing = np.isnan(frame.to_numpy())
+    missing = pd.isna(frame.to_numpy())
     if missing.any():
         genes = frame.columns[missing.any(axis=0)]
         note(path, f"missing cells: {missing.sum()}, in {some(genes)}; {treatment}")

@@ -16,7 +16,13 @@ from .orientation import GENE_HEADER, SAMPLE_HEADER
 from .sheet import Sheet
 from .text import FileError, note
 
-_ANY_ID_HEADER = re.compile(r"(?i)id|name|row[ ._]?names?")
+# In order of preference: one patient may give several samples.
+_ID_HEADERS = (
+    re.compile(r"(?i)sample([ ._-]?id)?"),
+    SAMPLE_HEADER,
+    GENE_HEADER,
+    re.compile(r"(?i)id|name|row[ ._]?names?"),
+)
 _NO_NAME = re.compile(r"Unnamed: \d+|\.\.\.\d+")
 _SUMMARY_NAME = re.compile(r"(?i)(grand )?totals?:?|sum|mean|average")
 
@@ -156,7 +162,7 @@ def _row_name_column(layout: Layout, variables: Collection[str]) -> int | None:
         return 0
     taken = {name.casefold() for name in variables}
     free = [j for j, name in enumerate(layout.column_names) if name.casefold() not in taken]
-    for pattern in (SAMPLE_HEADER, GENE_HEADER, _ANY_ID_HEADER):
+    for pattern in _ID_HEADERS:
         for j in free:
             if pattern.fullmatch(layout.column_names[j]) and (j == 0 or _is_id_like(layout, j)):
                 return j
@@ -178,7 +184,7 @@ def _is_id_like(layout: Layout, position: int) -> bool:
 
 
 def _is_id_header(name: str) -> bool:
-    return any(pattern.fullmatch(name) for pattern in (SAMPLE_HEADER, GENE_HEADER, _ANY_ID_HEADER))
+    return any(pattern.fullmatch(name) for pattern in _ID_HEADERS)
 
 
 def _counts_rows(layout: Layout, column: int) -> bool:

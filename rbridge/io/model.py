@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +19,9 @@ from ..inputs import (
     require_finite,
     require_same_row_order,
 )
+
+# The variables that are no genes, each with its levels if it is text, or else None.
+Covariates: TypeAlias = dict[str, list[str] | None]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -53,15 +55,16 @@ class SavedModel:
     selected_groups: list[Any] = field(default_factory=list, repr=False)
     has_offset: bool = False
     offset_name: str | None = None  # the variable of the file that held the offset
-    factors: dict[str, list[str]] = field(default_factory=dict)  # each text covariate's levels
+    covariates: Covariates = field(default_factory=dict)
     baseline: Floats | None = field(default=None, repr=False)  # rows: times, log cumulative hazard
     about: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def variables(self) -> list[str]:
         """The names of the columns that predicting needs."""
-        made = {c for name, levels in self.factors.items() for c in _indicators(name, levels)}
-        return [str(gene) for gene in self.genes if gene not in made] + list(self.factors)
+        factors = _factors(self.covariates)
+        made = {column for name in factors for column in _indicators(name, factors[name])}
+        return [str(gene) for gene in self.genes if gene not in made] + list(factors)
 
     def decision_function(self, X: Any, offset: Any = None) -> Floats:
         """Return the linear predictor: shape (n,), or (n, classes) for multinomial.
@@ -77,8 +80,8 @@ class SavedModel:
         values = np.where(np.isnan(values), self.fill, values)
         require_finite(values, list(self.genes))
         eta = self.coef @ values.T + self.intercept[:, None]
-        if offset is not None:
-            eta += read_offset(offset, len(values), len(eta))
+        if (shift := read_offset(offset, len(values), len(eta))) is not None:
+            eta += shift
         return np.asarray(eta.T if self.family == "multinomial" else eta[0])
 
     def predict(self, X: Any, offset: Any = None) -> np.ndarray[Any, Any]:
@@ -126,12 +129,12 @@ class SavedModel:
         if not self.genes:
             return np.empty((len(X), 0))
         frame = pd.DataFrame({name: np.asarray(X[own[name]]) for name in self.variables})
-        return np.asarray(read_matrix(encode(frame, self.factors)[self.genes], check=False)[0])
+        return np.asarray(read_matrix(encode(frame, self.covariates)[self.genes], check=False)[0])
 
 
-def encode(frame: pd.DataFrame, factors: Mapping[str, list[str]]) -> pd.DataFrame:
+def encode(frame: pd.DataFrame, covariates: Covariates) -> pd.DataFrame:
     """Replace each text covariate by a 0/1 column for each of its levels but the first."""
-    columns = {}
+    columns, factors = {}, _factors(covariates)
     for name, levels in factors.items():
         values = frame[name]
         if unknown := set(values.dropna()) - set(levels):
@@ -141,6 +144,10 @@ def encode(frame: pd.DataFrame, factors: Mapping[str, list[str]]) -> pd.DataFram
         for column, level in _indicators(name, levels).items():
             columns[column] = (values == level).astype(float).where(values.notna())
     return frame.drop(columns=list(factors)).assign(**columns)
+
+
+def _factors(covariates: Covariates) -> dict[str, list[str]]:
+    return {name: levels for name, levels in covariates.items() if levels is not None}
 
 
 def _indicators(name: str, levels: list[str]) -> dict[str, str]:

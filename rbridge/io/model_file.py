@@ -46,7 +46,7 @@ def save_model(model: Any, path: FilePath) -> None:
         "n_features": saved.n_features,
         "has_offset": saved.has_offset,
         "offset_name": saved.offset_name,
-        "factors": saved.factors,
+        "covariates": saved.covariates,
         "selected_groups": saved.selected_groups,
         "intercept": saved.intercept.tolist(),
         "genes": [
@@ -70,7 +70,7 @@ def from_estimator(estimator: Any) -> SavedModel:
     is_cox = fit.family == "cox"
     return SavedModel(
         family=fit.family,
-        genes=[str(fit.feature_names[j]) for j in used] if fit.feature_names else used,
+        genes=[str(fit.feature_names[j]) if fit.feature_names else j for j in used],
         positions=used,
         n_features=fit.n_features,
         coef=coef[:, used],
@@ -172,7 +172,9 @@ def _read_version_1(fields: _Fields) -> SavedModel:
         selected_groups=fields.get("selected_groups", list),
         has_offset=fields.get("has_offset", bool),
         offset_name=fields.get("offset_name", str | None),
-        factors=fields.get("factors", dict, lambda found: all(map(_are_levels, found.values()))),
+        covariates=fields.get(
+            "covariates", dict, lambda found: all(map(_are_levels, found.values()))
+        ),
         baseline=None if baseline is None else np.array(baseline, float).reshape(-1, 2).T,
         about=fields.get("about", dict),
     )
@@ -214,4 +216,4 @@ def _are_classes(labels: list[Any]) -> bool:
 
 
 def _are_levels(levels: object) -> bool:
-    return isinstance(levels, list) and all(isinstance(level, str) for level in levels)
+    return levels is None or (isinstance(levels, list) and all(isinstance(x, str) for x in levels))

@@ -34,10 +34,6 @@ class Variables:
     def has(self, name: str) -> bool:
         return bool(self._in_extra(name) or self.table.find(name))
 
-    def is_apart(self, name: str) -> bool:
-        """Whether a variable is found outside the table of genes."""
-        return bool(self._in_extra(name)) or self.table.find(name) in self.table.annotations
-
     def get(self, name: str) -> pd.Series[Any]:
         """A variable as numbers or as class labels, with NaN where it is missing."""
         if self.extra_path and not self.has(name):
@@ -89,6 +85,7 @@ def join(table: Table, extra: pd.DataFrame | None, path: FilePath | None) -> Var
                 path, f"has {len(extra)} samples, but {table.path} has {len(table.samples)}"
             )
         return Variables(table, extra.set_axis(table.samples), path)
+    extra = _indexed_by_best_ids(extra, table.samples)
     for source, ids in ((path, extra.index), (table.path, table.samples)):
         if isinstance(ids, pd.RangeIndex):
             raise FileError(source, "has no sample ids to match by; add a column called 'sample'")
@@ -102,6 +99,15 @@ def join(table: Table, extra: pd.DataFrame | None, path: FilePath | None) -> Var
     if len(unmatched):
         note(path, f"{len(unmatched)} samples are not in {table.path}: {some(unmatched)}")
     return Variables(table, extra.reindex(table.samples), path)
+
+
+def _indexed_by_best_ids(extra: pd.DataFrame, samples: pd.Index[Any]) -> pd.DataFrame:
+    """Clinical tables often have several kinds of id, and GEO has titles beside accessions."""
+    if not (isinstance(samples, pd.RangeIndex) or extra.index.isin(samples).any()):
+        for name, values in extra.items():
+            if values.is_unique and values.isin(samples).any():
+                return extra.set_index(name)
+    return extra
 
 
 def _check_labels(path: FilePath, labels: pd.Series[Any]) -> None:
