@@ -38,7 +38,7 @@ class Solution:
     deviance: Floats | None = None  # (L,) weighted mean
     stop_reason: str | None = None  # why the path is short, if not for the deviance floor
 
-    def take(self, points: slice) -> Solution:
+    def take(self, points: slice | Ints) -> Solution:
         """Return the fits at some of the λ values."""
         kkt, deviance = (None if a is None else a[points] for a in (self.kkt, self.deviance))
         fits = self.values[points], self.intercept[points]

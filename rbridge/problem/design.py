@@ -38,6 +38,11 @@ class Design:
         block /= self.scale[columns, None]
         return block
 
+    def times(self, coef: Floats) -> Floats:
+        """Return ``coef @ Z'`` for coefficients of shape (outputs, p)."""
+        raw = coef / self.scale
+        return np.asarray((self.X @ raw.T - raw @ self.center).T)
+
     def cross(self, vectors: Floats) -> Floats:
         """Return ``vectors @ Z`` for vectors of shape (..., n)."""
         flat = vectors.reshape(-1, vectors.shape[-1])

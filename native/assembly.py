@@ -1,0 +1,180 @@
+"""Builds the engine's structs for a program, and gives them more room when they need it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rbridge.arrays import Floats
+from rbridge.families import FAMILIES, Cox, Outcome
+
+from .engine.couplings import Coupling
+from .engine.descent import Descent
+from .engine.design import BATCH, Design
+from .engine.direction import MEMORY, MOST_PINS, Steering
+from .engine.driver import Driver
+from .engine.face import Face
+from .engine.factor import Factor
+from .engine.families import Loss
+from .engine.line_search import Line
+from .engine.model import Model
+from .engine.preconditioner import LARGEST_FACTOR, Preconditioner
+from .engine.screening import Screen
+from .engine.slopes import Penalty
+from .engine.storage import SPARSE, wrap
+from .machine import WIDTH, padded
+from .program import Program
+
+_FACTOR_ROWS = np.cumsum(np.append(0, np.arange(LARGEST_FACTOR) // WIDTH * WIDTH + WIDTH))
+_BATCH_PLACES = np.arange(BATCH)
+
+
+def assemble(program: Program) -> Driver:
+    """Return a driver with no room yet, no coupling and a convex penalty."""
+    design, loss = _design(program), _loss(program.outcome)
+    loss.constant += program.deviance_offset
+    count, span = len(design.column), len(loss.eta)
+    face = Face()
+    face.allocate(count, "state was_active")
+    model = Model(design=design, loss=loss, penalty=_penalty(program), face=face, one=[1.0])
+    model.coupling = Coupling()
+    model.allocate(span, "scratch")
+    pre = Preconditioner(factor=Factor(rows=_FACTOR_ROWS), vector_starts=span * _BATCH_PLACES)
+    pre.factor.allocate(WIDTH, "panel")
+    pre.allocate(BATCH * span, "vectors")
+    pre.allocate(BATCH, "vector_weights multiples")
+    steering, line = Steering(scale=1.0), Line()
+    steering.allocate(MEMORY, "products shares")
+    line.allocate(span, "origin shift")
+    descent = Descent(model=model, pre=pre, steering=steering, line=line)
+    driver = Driver(descent=descent, screen=_screen(program, design), offset=loss.eta.copy())
+    driver.allocate(count, "record_place")
+    return driver
+
+
+def make_room(driver: Driver, room: int) -> None:
+    """Let the working set hold ``room`` coordinates, keeping the fit."""
+    model, pre, steering = driver.descent.model, driver.descent.pre, driver.descent.steering
+    design, face, span = model.design, model.face, len(model.scratch)
+    room = driver.room = steering.room = padded(min(room, len(design.column)))
+    face.allocate(room + 1, "coordinate block leaving runs idle")
+    face.allocate(
+        room,
+        "beta before origin sign unit rescaling gradient pull total direction "
+        "idle_gradient idle_score",
+    )
+    model.penalty.allocate(room, "sizes")
+    design.allocate(room, "picked places")
+    size = min(room, LARGEST_FACTOR)
+    design.reserve(max(room, BATCH * size), "values")
+    if design.storage.order != SPARSE:
+        design.allocate(min(room, len(design.slot)) * design.stride, "pool")
+    pre.allocate(room, "diagonal radial correction")
+    pre.reserve(BATCH * size, "products")
+    pre.factor.reserve(_FACTOR_ROWS[size], "cells")
+    pre.factor.reserve(size, "carry")
+    if span <= size:
+        pre.reserve(_FACTOR_ROWS[span], "gram system")
+    steering.reserve(MEMORY * room, "steps changes")
+    steering.reserve(MOST_PINS * room, "pins")
+    steering.reserve(room, "reached normal rest")
+    pre.covered = steering.stored = 0
+
+
+def _design(program: Program) -> Design:
+    source, storage = program.design, wrap(program.design.X)
+    n, p = source.X.shape
+    free = np.append(program.columns[program.n_penalized :], p)[: program.start.shape[1]]
+    length = np.sqrt(source.mean_square)
+    cells = len(storage.doubles) / p if storage.order == SPARSE else n
+    design = Design(
+        storage=storage,
+        outputs=program.outputs,
+        stride=padded(n),
+        column=program.per_coordinate(program.columns[: program.n_penalized], free),
+        slot=np.full(p + 1, -1),
+        cost=2 + cells * (0.6 if storage.order == SPARSE else 0.06),
+    )
+    design.allocate(p + 1, "center factor length")
+    design.center[:p], design.center[p], design.length[:p] = source.center, -1, length
+    np.divide(1, source.scale, out=design.factor[:p])
+    design.factor[p] = design.length[p] = 1.0
+    if program.outputs > 1:
+        design.output = program.output_of()
+    return design
+
+
+def _loss(outcome: Outcome) -> Loss:
+    outputs, n = outcome.y.shape
+    stride = padded(n)
+    loss = Loss(family=FAMILIES.index(outcome.family), n=n, stride=stride)
+    loss.allocate(outputs * stride, "y weights eta mean gradient root share")
+    loss.y.reshape(outputs, stride)[:, :n], loss.weights[:n] = outcome.y, outcome.weights
+    if outcome.offset is not None:
+        loss.eta.reshape(outputs, stride)[:, :n] = outcome.offset
+    if outcome.family == "poisson":
+        y = outcome.y[0]
+        loss.constant = 2 * float(y * (np.log(np.where(y > 0, y, 1)) - 1) @ outcome.weights)
+    elif outcome.family == "multinomial":
+        loss.order = np.arange(outputs * stride)
+        loss.successor = np.minimum(loss.order + stride, outputs * stride)
+        loss.allocate(outputs * stride + 1, "running")
+    elif isinstance(outcome, Cox):
+        sets = outcome.risk_sets
+        loss.order, loss.deaths, loss.first, loss.tied, loss.death_weight, loss.discount = sets
+        loss.successor = np.arange(1, n + 1)
+        loss.constant = -2 * float(
+            sets.weight @ np.log(sets.weight * sets.tied * (1 - sets.discount))
+        )
+        loss.allocate(n + 1, "risk at_risk running")
+    return loss
+
+
+def _penalty(program: Program) -> Penalty:
+    l1, norm, starts, sizes = program.l1, program.norm, program.starts, program.sizes
+    if program.pooled and not norm.any():  # a column's classes are a block
+        l1, norm, starts, sizes = 0 * l1, l1, np.arange(len(l1) + 1), np.ones(len(l1), np.int64)
+    if program.pooled:
+        starts = starts * program.outputs
+    elif program.outputs > 1:
+        tops = program.n_penalized * np.arange(program.outputs)[:, None]
+        starts = np.append(0, tops + starts[1:])
+        norm, sizes = np.tile(norm, program.outputs), np.tile(sizes, program.outputs)
+    starts = np.append(starts, program.outputs * program.n_entries)
+    penalty = Penalty(
+        l1=program.per_coordinate(l1),
+        ridge=program.per_coordinate(program.ridge),
+        starts=starts,
+        block=np.repeat(np.arange(len(norm) + 1), starts[1:] - starts[:-1]),
+        has_norms=int(norm.any()),
+        rescaling=1.0,
+    )
+    penalty.allocate(
+        len(norm) + 1, "norm unit length radius discount entry_discount sums more_sums"
+    )
+    penalty.norm[:-1], penalty.unit[:-1] = norm, np.sqrt(sizes)
+    penalty.discount[:] = penalty.entry_discount[:] = penalty.unit[-1] = 1.0
+    return penalty
+
+
+def _screen(program: Program, design: Design) -> Screen:
+    (n, p), stride = program.design.X.shape, design.stride
+    capacity = 4 * min(program.outputs, 3) + max(program.outputs - 3, 0)
+    screen = Screen(capacity=capacity, gradient_starts=np.arange(capacity) * padded(p))
+    screen.allocate(capacity * stride, "anchors basis")
+    screen.allocate(stride, "inverse_roots rest")
+    screen.allocate(capacity * capacity, "triangle mix")
+    screen.reserve(capacity * padded(p), "gradients")
+    screen.reserve(p + 1, "estimate")
+    screen.reserve(len(design.column), "bound")
+    screen.reserve(len(design.column) + 1, "suspects")
+    screen.inverse_roots[:n] = program.outcome.weights**-0.5
+    if program.known_gradient is not None:
+        _anchor(screen, *program.known_gradient)
+    return screen
+
+
+def _anchor(screen: Screen, in_rows: Floats, in_columns: Floats) -> None:
+    (outputs, n), p = in_rows.shape, in_columns.shape[1]
+    screen.anchors.reshape(screen.capacity, -1)[:outputs, :n] = in_rows * screen.inverse_roots[:n]
+    screen.gradients.reshape(screen.capacity, -1)[:outputs, :p] = in_columns
+    screen.passes = outputs

@@ -1,0 +1,187 @@
+"""Minimises over the working set: quasi-Newton steps on the face, which gains and loses members."""
+
+from __future__ import annotations
+
+from math import inf, sqrt
+
+from ..compilation import kernel
+from ..machine import Struct
+from .direction import MOST_PINS, Steering, clip, follow_face, newton_direction, remember_step
+from .entrants import enter, face_residual, idle_residual, watch_idle
+from .face import block_products, drop_leaving
+from .families import deviance
+from .line_search import Line, search
+from .model import Model, update_gradient, update_pull
+from .preconditioner import (
+    DIAGONAL,
+    PRIMAL,
+    Preconditioner,
+    choose_mode,
+    forget_leaving,
+    own_curvature,
+    prepare,
+    step_cost,
+)
+from .slopes import CONVEX
+
+PAUSE_AFTER = 2e8  # nanoseconds of work, so that Python can answer Ctrl-C
+_PATIENCE = 500  # steps without a new best residual, before rounding is taken to have won
+_MOST_STEPS = 20_000
+
+
+class Descent(Struct):
+    model: Model
+    pre: Preconditioner
+    steering: Steering
+    line: Line
+    tolerance: float
+    floor: float  # the deviance below which the path ends
+    slack: float  # if not 0, this share of the first residual is close enough
+    residual: float  # at the last look at the whole working set
+    idle_known: int  # how many idle gradients are up to date
+    careful: int  # how many steps in a row fell short of their zeros; each takes fewer short cuts
+    steps: int  # at this λ
+    best: float
+    since_best: int
+    all_steps: int
+    looks: int
+
+
+@kernel
+def begin(descent: Descent, extrapolation: float) -> None:
+    """Start on a new λ, by continuing the last stretch of the path."""
+    model, face = descent.model, descent.model.face
+    descent.steps = descent.since_best = descent.steering.stored = 0
+    descent.best = descent.residual = inf
+    update_pull(model)
+    face_residual(model)
+    for i in range(face.size):
+        face.direction[i] = extrapolation * (face.beta[i] - face.before[i])
+        face.before[i] = face.beta[i]
+    if extrapolation:
+        _take_step(descent, 0.5)
+
+
+@kernel
+def descend(descent: Descent) -> bool:
+    """Step until the residual is within tolerance, or stalls. Returns False to pause."""
+    model = descent.model
+    concave = model.penalty.shape != CONVEX
+    while model.work < PAUSE_AFTER:
+        residual = face_residual(model)
+        stalled = descent.since_best > _PATIENCE or descent.steps > _MOST_STEPS
+        if concave and descent.steps % 8 == 7 and deviance(model.loss) < descent.floor:
+            return True  # it would go on to infinity
+        # Which local solution a concave fit reaches must not depend on unsettled gradients.
+        due = 0.0 if concave else 0.1 * descent.residual
+        if stalled or residual <= max(descent.tolerance, due):
+            watch_idle(model, descent.idle_known)
+            descent.idle_known = model.face.n_idle
+            descent.looks += 1
+            outside = idle_residual(model)
+            descent.residual = max(residual, outside)
+            if not descent.steps:
+                descent.tolerance = max(descent.tolerance, descent.slack * descent.residual)
+            if stalled or descent.residual <= descent.tolerance:
+                return True
+            if outside > max(descent.tolerance, 0.1 * residual):
+                _admit(descent, 1 + model.face.size // 32 if concave else 4 + model.face.size // 4)
+                residual = face_residual(model)
+        _newton_step(descent, residual)
+    return False
+
+
+@kernel
+def _admit(descent: Descent, most: int) -> None:
+    model, face, first = descent.model, descent.model.face, descent.model.face.size
+    opening = enter(model, most)
+    descent.idle_known = 0
+    if descent.pre.mode == DIAGONAL:
+        follow_face(descent.steering, model, first)
+    else:
+        descent.steering.stored = 0
+    update_pull(model)
+    if opening:
+        _open_blocks(descent, first)
+
+
+@kernel
+def _open_blocks(descent: Descent, first: int) -> None:
+    """Step the new blocks away from zero, where their norms have no Hessian."""
+    model, face, penalty = descent.model, descent.model.face, descent.model.penalty
+    face_residual(model)
+    for i in range(face.size):
+        curvature = own_curvature(descent.pre, model, face.coordinate[i])
+        face.direction[i] = curvature * face.total[i]
+    block_products(penalty.sums, face, face.total, face.total)
+    block_products(penalty.more_sums, face, face.total, face.direction)
+    for i in range(face.size):
+        k, face.direction[i] = face.block[i], 0.0
+        if i >= first and penalty.norm[k] and not penalty.length[k]:
+            face.unit[i] = -face.total[i] / sqrt(penalty.sums[k])
+            face.total[i] += penalty.radius[k] * face.unit[i]
+            face.direction[i] = -face.total[i] * penalty.sums[k] / penalty.more_sums[k]
+    _take_step(descent, 0.2)
+
+
+@kernel
+def _newton_step(descent: Descent, residual: float) -> None:
+    model, pre, steering = descent.model, descent.pre, descent.steering
+    if choose_mode(pre, model):
+        steering.stored, steering.scale = 0, 1.0
+    prepare(pre, model)
+    size, careful = model.face.size, descent.careful > 0
+    pins = MOST_PINS if pre.mode == PRIMAL or careful else 0 if pre.mode == DIAGONAL else 2
+    if descent.careful > 1:
+        pins = 0
+    newton_direction(steering, pre, model, pins, careful)
+    length = _take_step(descent, 0.1)
+
+    if length and model.face.size == size:
+        remember_step(steering, model, length)
+        if pre.mode == DIAGONAL:
+            steering.scale = min(max(steering.scale * sqrt(length), 1e-4), 10.0)
+    after = face_residual(model)
+    if after > max(0.03 * residual, descent.tolerance):
+        pre.waste += step_cost(model) * (1 if pre.mode == DIAGONAL else 2)
+    if not length and model.face.size == size:
+        steering.stored = 0
+        descent.since_best += _PATIENCE // 8
+        pre.waste += 20 * step_cost(model)
+    descent.steps += 1
+    descent.since_best += 1
+    if after < descent.best or model.face.size < size:
+        descent.best, descent.since_best = min(after, descent.best), 0
+
+
+@kernel
+def _take_step(descent: Descent, precision: float) -> float:
+    """Search along the direction, drop what has reached zero, and return the step's length."""
+    model, face, penalty = descent.model, descent.model.face, descent.model.penalty
+    bounded = clip(model)
+    strict = descent.steps > 30 and descent.steps % 4 == 0
+    # A step may cross a hump of a concave penalty unseen, and so cycle. A held one cannot.
+    held = penalty.held = penalty.shape != CONVEX and descent.steps // 50 % 4 > 0
+    length = search(descent.line, model, bounded, precision, strict)
+    penalty.held = 0
+    descent.careful = descent.careful + 1 if bounded and length < 1 else 0
+    gone = 0
+    for i in range(face.size):
+        closed = penalty.norm[face.block[i]] > 0 and not penalty.length[face.block[i]]
+        face.leaving[i] = face.beta[i] == 0 and (face.leaving[i] > 0 or closed)
+        gone += face.leaving[i]
+    if gone:
+        forget_leaving(descent.pre, model)
+        if descent.pre.mode == DIAGONAL:
+            follow_face(descent.steering, model, face.size)
+        else:
+            descent.steering.stored = 0
+        drop_leaving(face)
+    if gone or held:
+        update_pull(model)
+    if length or gone:
+        update_gradient(model)
+        descent.idle_known = 0
+    model.work += step_cost(model)
+    descent.all_steps += 1
+    return length

@@ -1,0 +1,67 @@
+"""The inverse T of a Cholesky factor, so that ``M⁻¹ = T'T``, kept as rows come and go.
+
+Unlike the factor itself, it is applied without a chain of dependent steps.
+"""
+
+from __future__ import annotations
+
+from math import sqrt
+
+from rbridge.arrays import Floats, Ints
+
+from ..compilation import kernel
+from ..machine import WIDTH, Struct
+from .algebra import add_dots, add_rows, assign, clear
+
+
+class Factor(Struct):
+    size: int
+    cells: Floats  # lower triangular, each row padded with zeros to whole lanes
+    rows: Ints  # where each row starts
+    panel: Floats  # scratch
+    carry: Floats
+
+
+@kernel
+def solve(out: Floats, factor: Factor, vector: Floats) -> float:
+    """Set ``out = M⁻¹ vector``, and return ``vector' M⁻¹ vector``."""
+    size, squared = factor.size, 0.0
+    clear(out[:size])
+    for top in range(0, size, WIDTH):
+        end = min(top + WIDTH, size)
+        clear(factor.panel)
+        add_dots(factor.panel, factor.cells, factor.rows[top:end], vector[:end])
+        add_rows(out[:end], factor.cells, factor.rows[top:end], factor.panel)
+        for i in range(WIDTH):
+            squared += factor.panel[i] * factor.panel[i]
+    return squared
+
+
+@kernel
+def extend(factor: Factor, row: Floats, least_pivot: float) -> None:
+    """Give M a last row. A pivot that rounding has spoilt is raised to ``least_pivot``."""
+    size = factor.size
+    new = factor.cells[factor.rows[size] : factor.rows[size + 1]]
+    clear(new)
+    inverse = 1 / sqrt(max(row[size] - solve(new, factor, row), least_pivot))
+    assign(new, -inverse, new)
+    new[size] = inverse
+    factor.size += 1
+
+
+@kernel
+def delete(factor: Factor, index: int) -> None:
+    """Take a row and its column out of M: rotate that column of T into one row, and drop it."""
+    carry, row = factor.carry, factor.cells[factor.rows[index] :]
+    pivot = row[index]
+    clear(carry[: factor.size])
+    assign(carry[:index], 1.0, row)
+    for i in range(index + 1, factor.size):
+        row, above = factor.cells[factor.rows[i] :], factor.cells[factor.rows[i - 1] :]
+        length = sqrt(pivot * pivot + row[index] * row[index])
+        cosine, sine, pivot = pivot / length, row[index] / length, length
+        for j in range(i):
+            value = row[j] if j < index else row[j + 1]
+            above[j] = cosine * value - sine * carry[j]
+            carry[j] = sine * value + cosine * carry[j]
+    factor.size -= 1

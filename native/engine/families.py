@@ -1,0 +1,186 @@
+"""Each family's gradient and curvature in the linear predictor."""
+
+from __future__ import annotations
+
+from math import exp, log, log1p, sqrt
+
+from rbridge.arrays import Floats, Ints
+
+from ..compilation import kernel
+from ..machine import Struct
+
+GAUSSIAN, BINOMIAL, POISSON, MULTINOMIAL, COX = range(5)
+_HEADROOM = 300.0  # Cox's largest risk is e to this, which leaves the most range for the smallest
+
+
+class Loss(Struct):
+    family: int
+    n: int
+    stride: int
+    y: Floats
+    weights: Floats  # of the n rows
+    eta: Floats
+    mean: Floats  # fitted; for Cox, the expected events
+    gradient: Floats
+    constant: float  # the part of the deviance that does not depend on eta
+    order: Ints  # Cox: the rows by time. The next five are rbridge.families' RiskSets
+    deaths: Ints
+    first: Ints
+    tied: Ints
+    death_weight: Floats
+    discount: Floats
+    risk: Floats  # Cox, by place in that order: scaled risks,
+    at_risk: Floats  # their sums from each place on,
+    log_scale: float  # and the log of what they were divided by
+    root: Floats  # the frozen curvature: see `whiten`
+    share: Floats
+    successor: Ints
+    running: Floats
+
+
+@kernel
+def evaluate(loss: Loss) -> None:
+    """Bring the mean and the gradient up to date with eta."""
+    eta, mean = loss.eta, loss.mean
+    if loss.family == GAUSSIAN:
+        for i in range(loss.n):
+            mean[i] = eta[i]
+    elif loss.family == BINOMIAL:
+        for i in range(loss.n):
+            mean[i] = 1.0 / (1.0 + exp(-eta[i]))
+    elif loss.family == POISSON:
+        for i in range(loss.n):
+            mean[i] = exp(eta[i])
+    elif loss.family == MULTINOMIAL:
+        _softmax(loss)
+    else:
+        _expected_events(loss)
+    for top in range(0, len(eta), loss.stride):
+        for i in range(loss.n):
+            loss.gradient[top + i] = loss.weights[i] * (mean[top + i] - loss.y[top + i])
+
+
+@kernel
+def _softmax(loss: Loss) -> None:
+    eta, mean = loss.eta, loss.mean
+    for i in range(loss.n):
+        largest, summed = eta[i], 0.0
+        for at in range(i, len(eta), loss.stride):
+            largest = max(largest, eta[at])
+        for at in range(i, len(eta), loss.stride):
+            mean[at] = exp(eta[at] - largest)
+            summed += mean[at]
+        for at in range(i, len(eta), loss.stride):
+            mean[at] /= summed
+
+
+@kernel
+def _risk_total(loss: Loss, death: int) -> float:
+    first, discount = loss.first[death], loss.discount[death]
+    return (1 - discount) * loss.at_risk[first] + discount * loss.at_risk[first + loss.tied[death]]
+
+
+@kernel
+def _expected_events(loss: Loss) -> None:
+    n, largest, summed = loss.n, loss.eta[0], 0.0
+    for i in range(n):
+        largest = max(largest, loss.eta[i])
+    loss.log_scale = largest - _HEADROOM
+    for place in range(n - 1, -1, -1):
+        row = loss.order[place]
+        loss.risk[place] = exp(loss.eta[row] - loss.log_scale)
+        summed += loss.weights[row] * loss.risk[place]
+        loss.at_risk[place] = summed
+    hazard, spared, death, ties_end = 0.0, 0.0, 0, 0
+    for place in range(n):
+        if death < len(loss.deaths) and loss.first[death] == place:
+            spared, ties_end = 0.0, place + loss.tied[death]
+            for _ in range(loss.tied[death]):
+                step = loss.death_weight[death] / _risk_total(loss, death)
+                hazard += step
+                spared += step * loss.discount[death]  # Efron: the tied were not at risk throughout
+                death += 1
+        exposure = hazard - spared if place < ties_end else hazard
+        loss.mean[loss.order[place]] = loss.risk[place] * exposure
+
+
+@kernel
+def deviance(loss: Loss) -> float:
+    """Return the weighted mean deviance. The mean must be up to date."""
+    half = 0.0
+    for at in range(len(loss.eta)):
+        i, y, eta = at % loss.stride, loss.y[at], loss.eta[at]
+        if loss.family == GAUSSIAN:
+            term = (y - eta) * (y - eta) / 2
+        elif loss.family == BINOMIAL:
+            term = log1p(exp(-abs(eta))) + max(eta, 0.0) - y * eta
+        elif loss.family == POISSON:
+            term = loss.mean[at] - y * eta
+        elif loss.family == MULTINOMIAL:
+            term = -log(max(loss.mean[at], 1e-300)) if y > 0 else 0.0
+        else:
+            term = y * (loss.log_scale - eta)
+        half += loss.weights[i] * term
+    for death in range(len(loss.deaths)):
+        half += loss.death_weight[death] * log(_risk_total(loss, death))
+    return 2 * half + loss.constant
+
+
+@kernel
+def freeze_curvature(loss: Loss) -> float:
+    """Store the present curvature for `whiten`, and return its trace for one output."""
+    n, trace = loss.n, 0.0
+    for i in range(n):
+        mean, weight = loss.mean[i], loss.weights[i]
+        if loss.family == GAUSSIAN:
+            loss.root[i] = weight
+        elif loss.family == BINOMIAL:
+            loss.root[i] = weight * mean * (1 - mean)
+        elif loss.family == POISSON:
+            loss.root[i] = weight * mean
+        elif loss.family == MULTINOMIAL:
+            later = 1e-300
+            for at in range(len(loss.eta) - loss.stride + i, -1, -loss.stride):
+                loss.share[at] = loss.mean[at] / (later + loss.mean[at])
+                loss.root[at] = weight * loss.share[at] * later
+                later += loss.mean[at]
+        else:
+            row, total = loss.order[i], max(loss.at_risk[i], 1e-300)
+            loss.share[row] = loss.weights[row] * loss.risk[i] / total
+            loss.root[row] = loss.weights[row] * loss.mean[row] * (loss.at_risk[i + 1] / total)
+    for at in range(len(loss.root)):
+        trace += loss.root[at]
+        loss.root[at] = sqrt(max(loss.root[at], 0.0))
+    return max(trace * loss.stride / len(loss.eta), 1e-100)
+
+
+@kernel
+def whiten(vector: Floats, loss: Loss) -> None:
+    """Multiply by F' in place, where FF' is the frozen Hessian in eta.
+
+    Under multinomial and Cox that Hessian is a sum of covariances, over a row's classes or over
+    nested risk sets. Welford's update turns it into squares: each item against the weighted mean of
+    its successors.
+    """
+    for place in range(len(loss.successor) - 1, -1, -1):
+        at = loss.order[place]
+        later = loss.running[loss.successor[place]]
+        vector[at] -= later
+        loss.running[place] = later + loss.share[at] * vector[at]
+    for at in range(len(vector)):
+        vector[at] *= loss.root[at]
+
+
+@kernel
+def unwhiten(vector: Floats, loss: Loss) -> None:
+    """Multiply by F in place."""
+    for at in range(len(vector)):
+        vector[at] *= loss.root[at]
+    count = len(loss.successor)
+    for place in range(count):
+        loss.running[place] = 0.0
+    for place in range(count):
+        at, inherited = loss.order[place], loss.running[place]
+        vector[at] += loss.share[at] * inherited
+        if loss.successor[place] < count:
+            loss.running[loss.successor[place]] = inherited - vector[at]

@@ -1,0 +1,101 @@
+"""Each column's weighted mean and spread, and its product with a vector, in one pass over X."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rbridge.arrays import Floats, Matrix
+from rbridge.backend import Summary
+from rbridge.inputs import is_sparse
+
+from ..compilation import entry, kernel
+from ..machine import WIDTH, Struct, load, splat, store, total
+from .storage import BY_COLUMN, SPARSE, Storage, wrap
+
+
+class Sums(Struct):
+    """Sums of ``x − shift``. A shift within the data keeps a large mean from costing digits."""
+
+    weights: Floats
+    vector: Floats
+    shift: Floats
+    first: Floats
+    second: Floats
+    cross: Floats
+
+
+def summarize(X: Matrix, weights: Floats, vectors: Floats) -> Summary:
+    """Describe the columns, given weights that sum to 1 and vectors of shape (outputs, n)."""
+    storage, cross = wrap(X), np.empty((len(vectors), X.shape[1]))
+    for product, vector in zip(cross, vectors, strict=True):
+        sums = Sums(weights=weights, vector=vector)
+        sums.allocate(X.shape[1], "shift first second cross")
+        if not is_sparse(X):
+            sums.shift[:] = X[weights.argmax()]
+        _accumulate(storage, sums)
+        np.subtract(sums.cross, sums.first * vector.sum(), out=product)
+    variance = np.maximum(sums.second - sums.first**2, 0)
+    return Summary(sums.shift + sums.first, np.sqrt(variance), cross)
+
+
+@kernel
+def _sum_columns(storage: Storage, cells: Matrix, sums: Sums) -> None:
+    n = storage.n
+    for column in range(storage.p):
+        values, shift = cells[column * n :], splat(sums.shift[column])
+        first, second, cross = splat(0.0), splat(0.0), splat(0.0)
+        for i in range(0, n, WIDTH):
+            shifted = load(values, i, n) - shift
+            weighted = shifted * load(sums.weights, i, n)
+            first += weighted
+            second += weighted * shifted
+            cross += shifted * load(sums.vector, i, n)
+        sums.first[column], sums.second[column] = total(first), total(second)
+        sums.cross[column] = total(cross)
+
+
+@kernel
+def _sum_rows(storage: Storage, cells: Matrix, sums: Sums) -> None:
+    n, p = storage.n, storage.p
+    for top in range(0, n, 8):  # several rows to each write of the sums
+        for j in range(0, p, WIDTH):
+            first, second = load(sums.first, j, p), load(sums.second, j, p)
+            shift, cross = load(sums.shift, j, p), load(sums.cross, j, p)
+            for i in range(top, min(top + 8, n)):
+                shifted = load(cells[i * p :], j, p) - shift
+                weighted = shifted * splat(sums.weights[i])
+                first += weighted
+                second += weighted * shifted
+                cross += shifted * splat(sums.vector[i])
+            store(sums.first, j, p, first)
+            store(sums.second, j, p, second)
+            store(sums.cross, j, p, cross)
+
+
+@kernel
+def _sum_sparse(storage: Storage, sums: Sums) -> None:
+    for column in range(storage.p):
+        start, stop = storage.lines[column], storage.lines[column + 1]
+        shift = storage.doubles[start] if stop - start == storage.n else 0.0
+        first = second = cross = 0.0
+        for cell in range(start, stop):
+            row, shifted = storage.rows[cell], storage.doubles[cell] - shift
+            first += sums.weights[row] * shifted
+            second += sums.weights[row] * shifted * shifted
+            cross += sums.vector[row] * shifted
+        sums.shift[column], sums.first[column] = shift, first
+        sums.second[column], sums.cross[column] = second, cross
+
+
+@entry
+def _accumulate(storage: Storage, sums: Sums) -> None:
+    if storage.order == SPARSE:
+        _sum_sparse(storage, sums)
+    elif storage.order == BY_COLUMN and len(storage.singles):
+        _sum_columns(storage, storage.singles, sums)
+    elif storage.order == BY_COLUMN:
+        _sum_columns(storage, storage.doubles, sums)
+    elif len(storage.singles):
+        _sum_rows(storage, storage.singles, sums)
+    else:
+        _sum_rows(storage, storage.doubles, sums)

@@ -1,0 +1,77 @@
+"""The caller's matrix, read where it lies: by column or by row, single or double, or sparse."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rbridge.arrays import Floats, Ints, Matrix
+from rbridge.inputs import is_sparse
+
+from ..compilation import kernel
+from ..machine import Indices, Singles, Struct
+from .algebra import add_dots, add_rows, clear
+
+BY_COLUMN, BY_ROW, SPARSE = range(3)
+
+
+class Storage(Struct):
+    order: int
+    n: int
+    p: int
+    doubles: Floats  # one of these two is empty
+    singles: Singles
+    lines: Ints  # where each column (each row, if BY_ROW) starts
+    rows: Indices  # of each stored value, if SPARSE
+
+
+def wrap(X: Matrix) -> Storage:
+    """Point at X without copying it."""
+    n, p = X.shape
+    if is_sparse(X):
+        return Storage(order=SPARSE, n=n, p=p, doubles=X.data, lines=X.indptr, rows=X.indices)
+    order, lines = (BY_COLUMN, X.T) if X.flags.f_contiguous else (BY_ROW, X)
+    cells = {"singles" if X.dtype == np.float32 else "doubles": lines}
+    return Storage(order=order, n=n, p=p, lines=np.arange(0, n * p, lines.shape[1]), **cells)
+
+
+@kernel
+def sparse_dot(storage: Storage, column: int, vector: Floats) -> float:
+    found = 0.0
+    for cell in range(storage.lines[column], storage.lines[column + 1]):
+        found += storage.doubles[cell] * vector[storage.rows[cell]]
+    return found
+
+
+@kernel
+def sparse_add(out: Floats, factor: float, storage: Storage, column: int) -> None:
+    for cell in range(storage.lines[column], storage.lines[column + 1]):
+        out[storage.rows[cell]] += factor * storage.doubles[cell]
+
+
+@kernel
+def multiply_transposed(out: Floats, storage: Storage, vector: Floats) -> None:
+    """Set ``out = X' vector``: a full pass."""
+    clear(out)
+    if storage.order == SPARSE:
+        for column in range(storage.p):
+            out[column] = sparse_dot(storage, column, vector)
+    elif storage.order == BY_COLUMN and len(storage.singles):
+        add_dots(out, storage.singles, storage.lines, vector)
+    elif storage.order == BY_COLUMN:
+        add_dots(out, storage.doubles, storage.lines, vector)
+    elif len(storage.singles):
+        add_rows(out, storage.singles, storage.lines, vector)
+    else:
+        add_rows(out, storage.doubles, storage.lines, vector)
+
+
+@kernel
+def copy_column(out: Floats, storage: Storage, column: int, center: float, factor: float) -> None:
+    """Set ``out = (X[:, column] − center) * factor``, for a dense X."""
+    first, step = (column * storage.n, 1) if storage.order == BY_COLUMN else (column, storage.p)
+    if len(storage.singles):
+        for i in range(storage.n):
+            out[i] = (storage.singles[first + i * step] - center) * factor
+    else:
+        for i in range(storage.n):
+            out[i] = (storage.doubles[first + i * step] - center) * factor

@@ -1,0 +1,150 @@
+"""Norms of overlapping groups on shared coefficients (Jenatton's penalty).
+
+The method of multipliers smooths each norm, so that the engine can minimise the result. Each
+multiplier ends as its group's subgradient, which is the proof that a group is rightly zero.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rbridge.arrays import Floats
+from rbridge.backend import Solution
+from rbridge.problem import Problem
+
+from .engine.couplings import OVERLAP, Coupling
+from .program import Fits
+from .shared_columns import SharedColumns
+from .solver import Solver
+
+_MOST_ROUNDS = 300
+
+
+class Intersection:
+    """Solves at one λ after another, for any slopes on the groups' norms."""
+
+    def __init__(self, problem: Problem, lambdas: Floats) -> None:
+        self.problem, self.shared = problem, SharedColumns(problem)
+        program, layout = self.shared.program, problem.layout
+        self.solver = Solver(program)
+        self.solver.plan(lambdas, np.zeros(len(lambdas)), np.zeros(len(lambdas)))
+        # Coordinates by output, then by column. Pooled groups hold all their outputs together.
+        members = self.shared.members + program.n_penalized * np.arange(program.outputs)[:, None]
+        pooled = problem.task.pooled
+        self.repeats = 1 if pooled else program.outputs
+        self.units = np.tile(np.sqrt(layout.sizes), self.repeats)
+        self.sizes = np.tile(layout.sizes, self.repeats) * (program.outputs // self.repeats)
+        self.term = Coupling(
+            kind=OVERLAP,
+            members=members.T if pooled else members,
+            starts=np.append(0, np.cumsum(self.sizes)),
+        )
+        self.term.allocate(members.size, "multiplier")
+        self.term.allocate(len(self.sizes), "radius")
+        self.term.allocate(program.outputs * program.n_entries, "coef gradient diagonal")
+        self.solver.model.coupling = self.term
+        self.fit = np.zeros(len(self.term.coef))  # with exact zeros
+        self.fit[program.outputs * program.n_penalized :] = program.start.ravel()
+        self.residual = self.deviance = np.inf
+
+    def norms(self, by_member: Floats) -> Floats:
+        """Return each group's norm."""
+        return np.sqrt(np.add.reduceat(by_member**2, self.term.starts[:-1]))
+
+    def solve(self, point: int, slopes: Floats, tolerance: float, slack: float = 0.0) -> bool:
+        """Minimise until ``fit`` is within tolerance. Returns whether it had to move."""
+        term, driver = self.term, self.solver.driver
+        term.radius[:] = np.minimum(np.tile(slopes, self.repeats), 1e100)
+        self._project(term.multiplier.copy())
+        self.residual, self.deviance = self._measure(self.fit, point)
+        if self.residual <= tolerance:
+            return False
+        tolerance, gap = max(tolerance, slack * self.residual), self.residual
+        curvature = float(np.mean(self.problem.design.mean_square))
+        term.stiffness = curvature * self._loss_curvature()
+        for _ in range(_MOST_ROUNDS):
+            driver.tolerances[point] = max(0.1 * gap, 0.1 * tolerance)
+            self.solver.solve_point(point)
+            before, last_gap = term.multiplier.copy(), gap
+            lengths = self._project(before + term.stiffness * term.coef[term.members])
+            gap = float((self.norms(term.multiplier - before) / self.units).max())
+            if gap < 3 * tolerance and self._settle(lengths, point, tolerance):
+                return True
+            if gap > 0.3 * last_gap:
+                term.stiffness = min(3 * term.stiffness, 1e7 * curvature)
+        self._settle(lengths, point, tolerance)
+        return True
+
+    def _loss_curvature(self) -> float:
+        return self.solver.driver.descent.pre.trace or 1.0
+
+    def _project(self, pushed: Floats) -> Floats:
+        """Put the multipliers in their balls. Returns the group norms that this implies."""
+        length = self.norms(pushed)
+        shrink = np.minimum(self.term.radius / np.maximum(length, 1e-100), 1)
+        self.term.multiplier[:] = pushed * np.repeat(shrink, self.sizes)
+        return np.asarray(length * (1 - shrink) / (self.term.stiffness or 1))
+
+    def _settle(self, lengths: Floats, point: int, tolerance: float) -> bool:
+        """Zero the groups that have vanished. Tiny ones have no reliable direction: try those too."""
+        term, tried, self.residual = self.term, -1, np.inf
+        for cutoff in (0.0, *(tolerance / term.stiffness * np.array([1e-2, 1, 1e2, 1e4]))):
+            vanished = lengths <= cutoff
+            if vanished.sum() == tried:
+                continue
+            fit, tried = term.coef.copy(), vanished.sum()
+            fit[term.members[np.repeat(vanished, self.sizes)]] = 0
+            residual, deviance = self._measure(fit, point)
+            if residual < self.residual:
+                self.fit, self.residual, self.deviance = fit, residual, deviance
+            if residual <= tolerance:
+                return True
+        return False
+
+    def _measure(self, fit: Floats, point: int) -> tuple[float, float]:
+        """Return a fit's residual, with the multipliers as proof, and its deviance."""
+        term, members = self.term, self.term.members
+        gradient, deviance = self._loss_at(fit)
+        lengths = np.repeat(self.norms(fit[members]), self.sizes)
+        exact = np.repeat(term.radius, self.sizes) * fit[members] / np.maximum(lengths, 1e-150)
+        gradient += np.bincount(members, np.where(lengths > 0, exact, term.multiplier), len(fit))
+        l1 = self.solver.driver.lambdas[point] * self.solver.model.penalty.l1
+        residual = np.where(fit, gradient + l1 * np.sign(fit), np.maximum(np.abs(gradient) - l1, 0))
+        free = np.abs(residual[members.max() + 1 :]).max(initial=0)
+        return max(float((self.norms(residual[members]) / self.units).max()), free), deviance
+
+    def _loss_at(self, fit: Floats) -> tuple[Floats, float]:
+        """Return the loss's gradient by coordinate, and the deviance."""
+        program, engine = self.shared.program, self.solver.model.design
+        design, outcome, p = program.design, program.outcome, len(program.design.scale)
+        where = program.output_of(), engine.column
+        coef = np.zeros((program.outputs, p + 1))
+        coef[where] = fit
+        eta = design.times(coef[:, :p]) + coef[:, p:]
+        eta += 0 if outcome.offset is None else outcome.offset
+        in_rows = outcome.gradient(eta)
+        gradient = np.column_stack([design.cross(in_rows), in_rows.sum(axis=1)])
+        return gradient[where], float(outcome.deviance(eta))
+
+    def restart(self, fit: Floats, multiplier: Floats) -> None:
+        """Go back to an earlier fit."""
+        self.fit, self.term.coef[:], self.term.multiplier[:] = fit, fit, multiplier
+        self.solver.seed(np.arange(len(fit)), fit)
+
+    def record(self, fits: Fits) -> None:
+        """Append the present fit."""
+        coordinates = np.flatnonzero(self.fit)
+        fits.append(coordinates, self.fit[coordinates], self.residual, self.deviance)
+
+
+def solve_intersection(
+    problem: Problem, lambdas: Floats, tolerances: Floats, floor: float
+) -> Solution:
+    """Descend from the null fit."""
+    method, fits = Intersection(problem, lambdas), Fits()
+    for point, lam in enumerate(lambdas):
+        method.solve(point, lam * problem.norm, tolerances[point])
+        if method.deviance < floor:
+            break
+        method.record(fits)
+    return method.shared.split(fits.solution(method.shared.program))

@@ -1,0 +1,17 @@
+"""Three small additions to numba, on which the engine is written: vectors, structs and lanes."""
+
+from .lanes import WIDTH, load, splat, store, total
+from .structs import Bytes, Indices, Singles, Struct, padded
+
+__all__ = [
+    "WIDTH",
+    "Bytes",
+    "Indices",
+    "Singles",
+    "Struct",
+    "load",
+    "padded",
+    "splat",
+    "store",
+    "total",
+]

@@ -1,0 +1,172 @@
+"""Mutable records that Python and the kernels share by reference.
+
+A jitclass cannot be cached, and a named tuple is copied, field by field, at every call.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    lower_getattr_generic,
+    lower_setattr_generic,
+    models,
+    register_model,
+    unbox,
+)
+from numpy.typing import NDArray
+
+from .lanes import WIDTH
+from .vectors import VectorType
+
+Singles: TypeAlias = NDArray[np.float32]
+Indices: TypeAlias = NDArray[np.int32]
+Bytes: TypeAlias = NDArray[np.uint8]
+
+_SCALARS = {"int": types.int64, "float": types.float64}
+_ARRAYS = {"Floats": "f8", "Ints": "i8", "Singles": "f4", "Indices": "i4", "Bytes": "u1"}
+
+
+def padded(length: int) -> int:
+    """Round up to whole lanes."""
+    return -(-length // WIDTH) * WIDTH
+
+
+class StructType(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str, fields: dict[str, tuple[int, Any]]) -> None:
+        self.fields = fields  # each one's first word, and its numba type
+        super().__init__(name)
+
+
+class Struct:
+    """Declare fields as in a dataclass: ``int``, ``float``, a flat array type, or a Struct.
+
+    Numbers start at 0 and arrays empty. Kernels may assign numbers and array elements; only Python
+    may assign an array.
+    """
+
+    _numba_type_: ClassVar[StructType]
+    _layout: ClassVar[dict[str, tuple[int, Any]]]  # first word, and a dtype, "int" or "float"
+    _words: dict[str, Any]
+    _address: int
+
+    def __init_subclass__(cls) -> None:
+        cls._layout, fields = {}, {}
+        for place, (name, annotation) in enumerate(cls.__annotations__.items()):
+            if annotation in _SCALARS:
+                kind, compiled = annotation, _SCALARS[annotation]
+            elif annotation in _ARRAYS:
+                kind = np.dtype(_ARRAYS[annotation])
+                compiled = VectorType(numba.from_dtype(kind))
+            else:
+                kind, compiled = None, vars(sys.modules[cls.__module__])[annotation]._numba_type_
+            cls._layout[name], fields[name] = (2 * place, kind), (2 * place, compiled)
+        cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__name__}", fields)
+
+    def __init__(self, **values: Any) -> None:
+        words = np.zeros(2 * len(self._layout), np.int64)
+        raw = words.data.cast("B")
+        views = {"int": raw.cast("q"), "float": raw.cast("d")}
+        vars(self).update(_words=views, _address=words.ctypes.data)
+        for name, value in values.items():
+            setattr(self, name, value)
+
+    if not TYPE_CHECKING:  # or every misspelt field would pass
+
+        def __getattr__(self, name):
+            if name not in self._layout:
+                raise AttributeError(name)
+            place, kind = self._layout[name]
+            return self._words[kind][place] if isinstance(kind, str) else np.empty(0, kind)
+
+        def __setattr__(self, name, value):
+            place, kind = self._layout[name]
+            if isinstance(kind, str):
+                self._words[kind][place] = value
+            elif kind is None:
+                vars(self)[name], self._words["int"][place] = value, value._address
+            else:
+                array = np.asarray(value, kind).ravel()
+                self._attach(name, array, array.ctypes.data)
+
+    def _attach(self, name: str, array: NDArray[Any], address: int) -> None:
+        place, words = self._layout[name][0], self._words["int"]
+        vars(self)[name], words[place], words[place + 1] = array, address, len(array)
+
+    def allocate(self, length: int, names: str) -> None:
+        """Give fields of one type aligned arrays of zeros, which begin with what they held."""
+        self._carve(length, names.split(), keep=True)
+
+    def reserve(self, length: int, names: str) -> None:
+        """Give fields of one type aligned scratch arrays, which hold anything."""
+        self._carve(length, names.split(), keep=False)
+
+    def _carve(self, length: int, fields: list[str], keep: bool) -> None:
+        dtype, stride = self._layout[fields[0]][1], padded(length)
+        block = (np.zeros if keep else np.empty)(len(fields) * stride + 64, dtype)
+        address = block.ctypes.data
+        first = -address % 64 // dtype.itemsize
+        for name in fields:
+            array = block[first : first + length]
+            if keep and (held := vars(self).get(name)) is not None:
+                array[: len(held)] = held[:length]
+            self._attach(name, array, address + first * dtype.itemsize)
+            first += stride
+
+
+class _Fields(AttributeTemplate):  # type: ignore[misc]
+    key = StructType
+
+    def generic_resolve(self, struct: StructType, name: str) -> Any:
+        return struct.fields[name][1] if name in struct.fields else None
+
+
+def _field(context: Any, builder: Any, struct: StructType, base: Any, name: str) -> Any:
+    place, kind = struct.fields[name]
+    word = builder.gep(base, [ir.IntType(64)(8 * place)], inbounds=True)
+    return builder.bitcast(word, context.get_value_type(kind).as_pointer())
+
+
+def _get(context: Any, builder: Any, struct: StructType, base: Any, name: str) -> Any:
+    kind, pointer = struct.fields[name][1], _field(context, builder, struct, base, name)
+
+    def constant(where: Any) -> Any:  # no kernel changes it, so loops need not read it again
+        loaded = builder.load(where)
+        loaded.set_metadata("invariant.load", builder.module.add_metadata([]))
+        return loaded
+
+    if not isinstance(kind, VectorType):
+        return constant(pointer) if isinstance(kind, StructType) else builder.load(pointer)
+    vector, index = context.get_value_type(kind)(ir.Undefined), ir.IntType(32)
+    for part in range(2):
+        where = builder.gep(pointer, [index(0), index(part)], inbounds=True)
+        vector = builder.insert_value(vector, constant(where), part)
+    return vector
+
+
+def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
+    struct, given = signature.args
+    value = context.cast(builder, args[1], given, struct.fields[name][1])
+    builder.store(value, _field(context, builder, struct, args[0], name))
+
+
+def _unbox(struct: StructType, instance: Any, context: Any) -> Any:
+    address = context.pyapi.object_getattr_string(instance, "_address")
+    pointer = context.pyapi.long_as_voidptr(address)
+    context.pyapi.decref(address)
+    return NativeValue(pointer)
+
+
+register_model(StructType)(models.OpaqueModel)
+infer_getattr(_Fields)
+lower_getattr_generic(StructType)(_get)
+lower_setattr_generic(StructType)(_set)
+unbox(StructType)(_unbox)

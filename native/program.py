@@ -1,0 +1,137 @@
+"""A problem restated in the engine's terms: flat coordinates, in contiguous blocks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rbridge.arrays import Floats, Ints
+from rbridge.backend import Solution
+from rbridge.families import Outcome
+from rbridge.problem import Design, Problem
+
+
+class Record(NamedTuple):
+    """Fits as the engine gives them."""
+
+    coordinates: Ints
+    values: Floats  # (L, coordinates)
+    residuals: Floats  # absolute
+    deviances: Floats
+
+    def take(self, points: slice | Ints) -> Record:
+        return Record(self.coordinates, *(array[points] for array in self[1:]))
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Penalised entries in blocks, then free ones. The arrays mean what they do in a Problem."""
+
+    design: Design
+    outcome: Outcome
+    columns: Ints
+    starts: Ints
+    l1: Floats
+    ridge: Floats
+    norm: Floats
+    sizes: Ints  # of the blocks, as their residuals count them
+    pooled: bool
+    start: Floats  # (outputs, free entries), then the intercepts if there are any
+    known_gradient: tuple[Floats, Floats] | None = None  # in the rows and the columns, at the start
+    deviance_offset: float = 0.0
+
+    @classmethod
+    def of(cls, problem: Problem) -> Program:
+        layout, null = problem.layout, problem.null
+        start = null.coef
+        if problem.task.fit_intercept:
+            start = np.concatenate([start, null.intercept[:, None]], axis=1)
+        return cls(
+            design=problem.design,
+            outcome=problem.outcome,
+            columns=layout.columns,
+            starts=layout.starts,
+            l1=problem.l1,
+            ridge=problem.ridge,
+            norm=problem.norm,
+            sizes=layout.sizes,
+            pooled=problem.task.pooled,
+            start=start,
+            known_gradient=(null.gradient, problem.task.start.gradient),
+        )
+
+    def without_blocks(self) -> Program:
+        """Return the program with all penalised entries in one block, and no norm."""
+        whole = np.array([0, self.n_penalized])
+        return replace(self, starts=whole, norm=np.zeros(1), sizes=whole[1:])
+
+    @property
+    def outputs(self) -> int:
+        return len(self.start)
+
+    @property
+    def n_penalized(self) -> int:
+        return len(self.l1)
+
+    @property
+    def n_entries(self) -> int:
+        """How many entries there are, counting the intercept as one."""
+        return self.n_penalized + self.start.shape[1]
+
+    def per_coordinate(self, values: np.ndarray[Any, Any], free: Any = 0) -> np.ndarray[Any, Any]:
+        """Spread values over the coordinates: one for each penalised entry, then ``free``."""
+        out = np.empty(self.outputs * self.n_entries, values.dtype)
+        boundary = self.outputs * self.n_penalized
+        if self.pooled:  # a block's classes lie together
+            out[:boundary].reshape(-1, self.outputs).T[:] = values
+        else:
+            out[:boundary].reshape(self.outputs, -1)[:] = values
+        out[boundary:].reshape(self.outputs, self.start.shape[1])[:] = free
+        return out
+
+    def entry_of(self) -> Ints:
+        """Return each coordinate's entry."""
+        free = np.arange(self.n_penalized, self.n_entries)
+        return self.per_coordinate(np.arange(self.n_penalized), free)
+
+    def output_of(self) -> Ints:
+        """Return each coordinate's output."""
+        outputs = np.arange(self.outputs)[:, None]
+        return self.per_coordinate(outputs, outputs)
+
+    def solution(self, record: Record) -> Solution:
+        """Arrange the coordinates by output and entry."""
+        coordinates, values, kkt, deviance = record
+        entries, arranged = coordinates, values[:, None, :]
+        if self.outputs > 1:
+            entries, places = np.unique(self.entry_of()[coordinates], return_inverse=True)
+            arranged = np.zeros((len(values), self.outputs, len(entries)))
+            arranged[:, self.output_of()[coordinates], places] = values
+        is_intercept = entries == len(self.columns)
+        intercept = arranged[..., is_intercept].sum(axis=-1)
+        kept = np.flatnonzero(~is_intercept)
+        return Solution(entries[kept], arranged.take(kept, axis=-1), intercept, kkt, deviance)
+
+
+class Fits:
+    """Collects fits that come one λ at a time."""
+
+    def __init__(self) -> None:
+        self._fits: list[tuple[Ints, Floats]] = []
+        self._measures: list[tuple[float, float]] = []
+
+    def append(self, coordinates: Ints, values: Floats, residual: float, deviance: float) -> None:
+        self._fits.append((coordinates.copy(), values.copy()))
+        self._measures.append((residual, deviance))
+
+    def solution(self, program: Program) -> Solution:
+        used = np.zeros(program.outputs * program.n_entries, bool)
+        for coordinates, _ in self._fits:
+            used[coordinates] = True
+        place, table = np.cumsum(used) - 1, np.zeros((len(self._fits), used.sum()))
+        for row, (coordinates, values) in zip(table, self._fits, strict=True):
+            row[place[coordinates]] = values
+        measures = np.reshape(self._measures, (-1, 2)).T
+        return program.solution(Record(np.flatnonzero(used), table, *measures))

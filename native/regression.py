@@ -1,0 +1,62 @@
+"""The native backend: what it supports, and which route a problem takes through the engine."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from rbridge.arrays import Floats
+from rbridge.backend import Solution
+from rbridge.families import FAMILIES
+from rbridge.problem import Problem
+
+from .engine.moments import summarize
+from .h_likelihood import solve_h_likelihood
+from .intersection import solve_intersection
+from .paths import solve_bridge, solve_warm_started
+
+__all__ = ["SUPPORT", "solve", "summarize"]
+
+_ONE_OUTPUT = ("gaussian", "binomial", "poisson", "cox")
+
+SUPPORT = {
+    "lasso": FAMILIES,
+    "ridge": FAMILIES,
+    "elastic-net": FAMILIES,
+    "group-lasso": FAMILIES,
+    "sparse-group-lasso": FAMILIES,
+    "pc-lasso": FAMILIES,
+    "group-mcp": _ONE_OUTPUT,
+    "group-scad": _ONE_OUTPUT,
+    "composite-mcp": _ONE_OUTPUT,
+    "group-exponential": _ONE_OUTPUT,
+    "group-bridge": ("gaussian", "binomial", "poisson"),
+    "h-likelihood": _ONE_OUTPUT,
+}
+
+
+def solve(problem: Problem, lambdas: Floats, tol: float, floor: float) -> Solution:
+    """Fit at descending λ values, until the deviance falls below ``floor``."""
+    if problem.form.shape in ("h-group", "h-product"):
+        route = solve_h_likelihood
+    elif problem.layout.tied:
+        route = solve_intersection
+    else:
+        route = solve_bridge if problem.form.shape == "bridge" else solve_warm_started
+    solution = route(problem, lambdas, _tolerances(problem, lambdas, tol), floor)
+    assert solution.kkt is not None
+    units = np.where(lambdas > 0, lambdas, 1)[: len(solution.kkt)]
+    return replace(solution, kkt=solution.kkt / units)
+
+
+def _tolerances(problem: Problem, lambdas: Floats, tol: float) -> Floats:
+    """Return the absolute residual to aim for at each λ.
+
+    A ridge grid starts far above any gradient, where ``tol · λ`` would ask for nothing.
+    """
+    steepest = float(np.abs(problem.task.start.gradient).max())
+    scale = np.minimum(np.where(lambdas > 0, lambdas, 1), steepest)
+    # An intercept's gradient does not grow with the columns, as an unstandardised λ does.
+    rows = float(np.abs(problem.null.gradient).sum())
+    return np.maximum(0.9 * tol * np.minimum(scale, rows), 1e-15 * steepest)

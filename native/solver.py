@@ -1,0 +1,94 @@
+"""The engine as Python drives it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rbridge.arrays import Floats, Ints
+
+from .assembly import assemble, make_room
+from .engine.driver import CRAMPED, PAUSED, SEEDING, STARTING, follow_path
+from .engine.face import OUTSIDE
+from .program import Program, Record
+
+_FIRST_ROOM = 256
+
+
+class Solver:
+    """One program's engine. Its fit carries over from call to call."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.driver = assemble(program)
+        self.model = self.driver.descent.model
+        self.driver.margin = 0.98 if self.model.penalty.has_norms else 0.95
+        self._first_free = program.outputs * program.n_penalized
+        self.seed(self._first_free + np.arange(program.start.size), program.start.ravel())
+
+    def seed(self, coordinates: Ints, values: Floats) -> None:
+        """Start from a fit, which must list every free coordinate."""
+        kept = (values != 0) | (coordinates >= self._first_free)
+        face, count = self.model.face, np.count_nonzero(kept)
+        if count > self.driver.room or not self.driver.room:
+            make_room(self.driver, max(2 * count, _FIRST_ROOM))
+        if face.size or face.n_idle:
+            face.state[:], self.model.penalty.length[:] = OUTSIDE, 0
+        face.idle[:count], face.idle_score[:count] = coordinates[kept], values[kept]
+        face.size, face.n_idle, self.driver.phase = 0, count, SEEDING
+
+    def dense(self, coordinates: Ints, values: Floats) -> Floats:
+        """Return a fit with a value for every coordinate."""
+        fit = np.zeros(len(self.driver.record_place))
+        fit[coordinates] = values
+        return fit
+
+    def plan(self, lambdas: Floats, tolerances: Floats, extrapolations: Floats) -> None:
+        """Set the grid."""
+        driver = self.driver
+        driver.lambdas, driver.tolerances = lambdas, tolerances
+        driver.extrapolations, driver.point, driver.record_width = extrapolations, 0, 0
+        driver.descent.floor, driver.phase = -np.inf, min(driver.phase, STARTING)
+        driver.reserve(len(lambdas), "residuals deviances")
+
+    def solve_point(self, point: int) -> int:
+        """Solve at one λ from the present fit, and return how many steps that took."""
+        driver, before = self.driver, self.driver.descent.all_steps
+        driver.point, driver.stop, driver.phase = point, point + 1, min(driver.phase, STARTING)
+        self._run()
+        return driver.descent.all_steps - before
+
+    def present_fit(self) -> tuple[Ints, Floats]:
+        """Return views of the coordinates that may be nonzero, and of their values."""
+        face = self.model.face
+        return face.coordinate[: face.size], face.beta[: face.size]
+
+    def measures(self, point: int) -> tuple[float, float]:
+        """Return the absolute residual and the deviance at a λ that was solved."""
+        return self.driver.residuals[point], self.driver.deviances[point]
+
+    def follow(self, floor: float) -> Record:
+        """Solve along the whole grid, or until the deviance falls below ``floor``."""
+        driver = self.driver
+        driver.stop, driver.descent.floor = len(driver.lambdas), floor or -np.inf
+        self._widen_record(_FIRST_ROOM // 2)
+        self._run()
+        reached, count = driver.point, driver.n_recorded
+        values = driver.record.reshape(driver.stop, -1)[:reached, :count]
+        measures = driver.residuals[:reached], driver.deviances[:reached]
+        return Record(driver.recorded[:count], values, *measures)
+
+    def _run(self) -> None:
+        driver = self.driver
+        while (status := follow_path(driver)) in (PAUSED, CRAMPED):
+            if status == CRAMPED and driver.needed > driver.room:
+                make_room(driver, 2 * driver.needed)
+            elif status == CRAMPED:
+                self._widen_record(2 * (driver.n_recorded + self.model.face.size))
+
+    def _widen_record(self, width: int) -> None:
+        driver, held = self.driver, self.driver.record_width
+        width = min(width, len(driver.record_place))
+        record = np.zeros((driver.stop, width))
+        record[: driver.point, :held] = driver.record.reshape(driver.stop, held)[: driver.point]
+        driver.record, driver.record_width = record, width
+        driver.allocate(width, "recorded")

@@ -1,0 +1,140 @@
+"""Seeded random problems over penalty x family x group shape, awkward ones included.
+
+Run this file to try many: ``python tests/random_problems.py FIRST COUNT [native|r]``.
+"""
+
+import sys
+import time
+import warnings
+from collections import Counter
+
+import numpy as np
+from scipy import sparse
+
+import rbridge as rb
+from rbridge import penalties as pen
+from rbridge.fit import fit_task
+from rbridge.optimality import kkt_residual
+from rbridge.problem import read_task
+
+FAMILIES = ("gaussian", "binomial", "poisson", "multinomial", "cox")
+
+
+def draw_outcome(rng, family, signal):
+    n = len(signal)
+    noisy = signal + rng.normal(size=n)
+    if family == "gaussian":
+        return noisy
+    if family == "poisson":
+        return rng.poisson(np.exp(np.clip(signal / 2, -3, 3))) + (np.arange(n) == 0)
+    if family == "cox":
+        time = rng.exponential(np.exp(-np.clip(signal, -5, 5)))
+        event = (rng.random(n) < 0.7) | (np.arange(n) < 2)
+        return np.column_stack([np.ceil(4 * time) if rng.random() < 0.5 else time, event])
+    classes = 2 if family == "binomial" else 3
+    return noisy.argsort().argsort() * classes // n
+
+
+def draw_penalty(rng):
+    def pick(*options):
+        return options[rng.integers(len(options))]
+
+    rescale = pick(True, True, False)
+    return pick(
+        pen.Lasso(),
+        pen.Ridge(),
+        pen.ElasticNet(pick(0.05, 0.5, 0.95)),
+        pen.GroupLasso(),
+        pen.GroupLasso(pick(True, False)),
+        pen.SparseGroupLasso(pick(0.05, 0.4, 0.95)),
+        pen.GroupMCP(pick(3, 10), rescale),
+        pen.GroupSCAD(rescale=rescale),
+        pen.CompositeMCP(pick(3, 30), rescale),
+        pen.GroupExponential(rescale=rescale),
+        pen.GroupBridge(rescale=rescale),
+        pen.PCLasso(pick(0.95, 0.5, 0.1), weight_by_size=pick(True, False)),
+        pen.HLikelihood(pick(0, 0.5, 0.8, 1), pick(True, False)),
+    )
+
+
+def draw_groups(rng, p):
+    shape = rng.choice(["none", "few", "many", "overlapping"], p=[0.1, 0.3, 0.3, 0.3])
+    if shape == "overlapping":
+        sizes = rng.integers(1, min(p, 15) + 1, size=max(2, p // 5))
+        return {f"set{k}": rng.choice(p, size, replace=False) for k, size in enumerate(sizes)}
+    return None if shape == "none" else rng.integers(3 if shape == "few" else 1 + p // 3, size=p)
+
+
+def draw_matrix(rng, n, p):
+    rho = rng.choice([0, 0.5, 0.95])
+    factors = rng.normal(size=(n, 3))[:, rng.integers(3, size=p)]
+    X = np.sqrt(1 - rho) * rng.normal(size=(n, p)) + np.sqrt(rho) * factors
+    if p > 4 and rng.random() < 0.2:
+        X[:, -1], X[:, -2] = X[:, 0], 3.0
+    return X * (rng.random((n, p)) < 0.5) if rng.random() < 0.15 else X
+
+
+def draw_problem(seed):
+    """Return X, y, a penalty, and the other arguments of ``read_task``."""
+    rng = np.random.default_rng(seed)
+    n, p = rng.choice([12, 25, 60]), rng.choice([1, 3, 10, 40, 120])
+    penalty, family = draw_penalty(rng), str(rng.choice(FAMILIES))
+    X = draw_matrix(rng, n, p)
+    y = draw_outcome(rng, family, X[:, :4].sum(axis=1) * rng.choice([0, 0.5, 2]))
+    options = {"family": family, "groups": draw_groups(rng, p)}
+    extras = {
+        "sample_weight": rng.integers(1, 4, size=n),
+        "offset": rng.normal(size=(n, 3) if family == "multinomial" else n) / 3,
+        "penalty_factor": {1: 0, 2: np.inf} if p > 3 and n > 12 else None,
+        "ties": "efron",
+        "multinomial": "grouped",
+        "standardize": False,
+        "fit_intercept": False,
+    }
+    options |= {name: value for name, value in extras.items() if rng.random() < 0.2}
+    if penalty.name in ("sparse-group-lasso", "h-likelihood") or penalty == pen.GroupLasso(False):
+        options["overlap"] = str(rng.choice(["union", "intersection"]))
+    if rng.random() < 0.3:
+        X = X * 10 ** rng.uniform(-1, 1, size=p) + rng.normal(size=p)
+    storage = rng.choice([np.ascontiguousarray, np.asfortranarray, np.float32, sparse.csr_array])
+    return storage(X), y, penalty, options
+
+
+def judge(seed, backend="native"):
+    """Return "ok", "refused", or what is wrong with the fit."""
+    X, y, penalty, options = draw_problem(seed)
+    tol, length = (1e-7 if seed % 3 == 0 and backend == "native" else 1e-4), (30, 8)[seed % 2]
+    try:
+        fit = fit_task(
+            read_task(X, y, backend=backend, **options), penalty, None, length, None, tol
+        )
+    except rb.UnsupportedError:
+        return "refused"
+    checked = kkt_residual(fit.problem, fit.lambdas, fit.solution)
+    if not np.isfinite(fit.path().coef).all():
+        return "not finite"
+    if np.any(checked > 1.01 * np.maximum(fit.solution.kkt, tol)):
+        return f"false certificate: {checked.max():.1e}, not {fit.solution.kkt.max():.1e}"
+    return f"warned: {fit.shortfall[:200]}" if fit.shortfall else "ok"
+
+
+def main(first, count, backend="native"):
+    verdicts = Counter()
+    for seed in range(int(first), int(first) + int(count)):
+        start = time.process_time()
+        try:
+            with warnings.catch_warnings(action="error"):
+                verdict = judge(seed, backend)
+        except Exception as error:
+            verdict = f"crashed: {error!r}"
+        verdicts[verdict.split(":")[0]] += 1
+        seconds = time.process_time() - start
+        if verdict not in ("ok", "refused") or seconds > 5:
+            X, _, penalty, options = draw_problem(seed)
+            named = [options["family"], options.get("overlap"), *list(options)[2:]]
+            print(seed, f"{seconds:.1f} s", X.shape, penalty, *named, verdict, flush=True)
+    print(dict(verdicts))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
