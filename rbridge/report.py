@@ -47,7 +47,8 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 0.2rem 0.7rem; text-align: left; vertical-align: top; }
 th { position: sticky; top: 0; background: #e7ebf0; }
 tbody tr:nth-child(even) { background: #f6f8fa; }
-.number { text-align: right; white-space: nowrap; }
+.number { text-align: right; }
+td:not(:last-child) { white-space: nowrap; }
 figure { display: inline-block; vertical-align: top; width: 35rem; max-width: 100%;
          margin: 1rem 0.5rem 0 0; }
 img { width: 100%; }

@@ -19,7 +19,8 @@ from .data import Data, load_data
 from .options import CLUSTERINGS, clustering_options, read_grouping
 from .pages import add_clusters, finish
 
-_MOST_ROWS = 30
+_MOST_ROWS = 20
+_MAIN_COLUMNS = "grouping model parameters cv_deviance test_error auc n_coef n_groups failure"
 
 
 def run(args: Namespace, console: Console) -> None:
@@ -73,8 +74,12 @@ def _report(study: Study, data: Data) -> Report:
     report = Report(f"Which model predicts best? {data.path.name}")
     report.facts(data.facts())
     report.section("Models", " ".join(study.header[:2]))
-    report.table(study.table.loc[:, (study.table.fillna("") != "").any()])
+    table = study.table.loc[:, (study.table.notna() & study.table.ne("")).any()]
+    report.table(table.filter(_MAIN_COLUMNS.split()))
     report.bullets([*study.header[2:], *study.notes])
+    if len(study.results) > 1:
+        report.section("Test error", "Means and paired differences, with 95% intervals.")
+        report.table(study.intervals().reset_index())
     report.figure("Test error of each model; lower is better", partial(study.plot, "test_error"))
     if study.family == "binomial":
         report.figure("ROC curves on the test samples", partial(study.plot_roc, None))
@@ -94,7 +99,8 @@ def _add_choices(report: Report, study: Study) -> None:
         "Genes chosen most often", "The share of the splits in which each model chose each."
     )
     genes = study.gene_frequency
-    genes = genes.loc[genes.mean(axis=1).nlargest(_MOST_ROWS).index]
+    # Each model has one vote to spread, so one that keeps every gene hardly counts.
+    genes = genes.loc[(genes / genes.sum()).sum(axis=1).nlargest(_MOST_ROWS).index]
     names = [", ".join(key).removeprefix("none, ") for key in genes.columns]
     report.table(genes.set_axis(names, axis=1).round(2).reset_index(names="gene"))
     if len(groups := study.group_frequency):

@@ -131,10 +131,9 @@ def _outcome(args: Namespace, variables: Variables) -> Any:
     if args.time:
         times, events = variables.numbers(args.time), variables.events(args.event, args.event_value)
         return pd.concat([times, events], axis=1)
-    if args.response:
-        return variables.get(args.response)
-    if len(variables.extra.columns) == 1:
-        return variables.get(variables.extra.columns[0])
+    if args.response or len(variables.extra.columns) == 1:
+        read = variables.numbers if args.family in ("gaussian", "poisson") else variables.get
+        return read(args.response or variables.extra.columns[0])
     table = variables.table
     choices = [*variables.extra, *table.annotations, *table.text_names] or table.names
     raise ValueError(

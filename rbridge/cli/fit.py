@@ -68,7 +68,7 @@ def _for_files(
     """Add what `rbridge predict` needs to treat a new file as this one was treated."""
     return replace(
         model,
-        fill=means[model.genes].to_numpy(np.float64),
+        fill=np.array(means[model.genes], float),
         covariates=data.covariates,
         offset_name=args.offset,
         about=model.about | {"command": args.command_line},

@@ -155,14 +155,15 @@ def _read_version_1(fields: _Fields) -> SavedModel:
     genes = [_Fields(fields.path, gene) for gene in listed]
     positions = [gene.get("position", int, lambda j: 0 <= j < n_features) for gene in genes]
     names = [gene.get("name", str | None) for gene in genes]
-    fields.require("genes", len(set(positions if None in names else names)) == len(genes))
+    labels = positions if set(names) == {None} else names
+    fields.require("genes", len(set(labels) - {None}) == len(genes))
     fills = [
         gene.get("fill", object, lambda f: f is None or _are_numbers([f], 1)) for gene in genes
     ]
     baseline = fields.get("baseline", list | None, lambda b: all(_are_numbers(p, 2) for p in b))
     return SavedModel(
         family=family,
-        genes=positions if None in names else names,
+        genes=labels,
         positions=positions,
         n_features=n_features,
         coef=np.reshape([gene.numbers("coef", outputs) for gene in genes], (-1, outputs)).T,

@@ -47,7 +47,7 @@ class Spellings:
 
 
 def note(path: FilePath, message: str) -> None:
-    warnings.warn(f"{path}: {message}", FileNote, stacklevel=2)
+    warnings.warn(f"{Path(path).name}: {message}", FileNote, stacklevel=2)
 
 
 def some(names: Iterable[object], most: int = 5) -> str:
