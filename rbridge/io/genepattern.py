@@ -36,10 +36,8 @@ def parse_gct(path: FilePath, lines: list[str]) -> Table:
     names = layout.row_names or []
     body = replace(layout, rows=layout.rows[n_sample_fields:], row_names=names[n_sample_fields:])
     table = Table(body, "rows")
-    for name, row in zip(names[:n_sample_fields], layout.rows, strict=False):
-        cells = layout.sheet.row(row)
-        words = [cells[j] for j in layout.columns]
-        table.annotations[name] = typed_series(words, table.samples, name)
+    for i, name in enumerate(names[:n_sample_fields]):
+        table.annotations[name] = typed_series(layout.row(i), table.samples, name)
     return table
 
 

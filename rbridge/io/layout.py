@@ -41,15 +41,21 @@ class Layout:
     def kinds(self) -> Kinds:
         return cut(self.sheet.kinds, self.rows, self.columns)
 
+    def row(self, position: int) -> list[str]:
+        cells = self.sheet.row(self.rows[position])
+        return [cells[j] for j in self.columns]
+
+    def column(self, position: int) -> list[str]:
+        cells = self.sheet.column(self.columns[position])
+        return [cells[i] for i in self.rows]
+
     def keep_columns(self, kept: Flags) -> Layout:
         names = [name for name, keep in zip(self.column_names, kept, strict=True) if keep]
         return replace(self, columns=self.columns[kept], column_names=names)
 
     def name_rows_by(self, position: int) -> Layout:
-        cells = self.sheet.column(self.columns[position])
         rest = self.keep_columns(np.arange(len(self.columns)) != position)
-        names = [cells[i] for i in self.rows]
-        return replace(rest, row_names=names, corner=self.column_names[position])
+        return replace(rest, row_names=self.column(position), corner=self.column_names[position])
 
 
 def cut(array: NDArray[Any], rows: Ints, columns: Ints) -> NDArray[Any]:
@@ -94,7 +100,7 @@ def _require_column_names(layout: Layout) -> Layout:
 def _find_body(sheet: Sheet) -> Layout:
     """Split header from body, leaving out titles and wholly empty rows and columns."""
     filled = sheet.kinds != BLANK
-    rows = np.flatnonzero(filled.any(axis=1))
+    rows = _without_footnotes(sheet, np.flatnonzero(filled.any(axis=1)))
     if len(rows) < 2:
         raise FileError(sheet.path, "needs a header line and at least one line of values")
     start = _header_position(sheet, rows, filled)
@@ -104,7 +110,7 @@ def _find_body(sheet: Sheet) -> Layout:
     if start:
         note(sheet.path, f"skipped what stands above the header on line {sheet.lines[header]}")
     names = ["" if _NO_NAME.fullmatch(name) else name for name in sheet.row(header)]
-    used = filled[body[0] :].any(axis=0)
+    used = filled[body[0] : body[-1] + 1].any(axis=0)
     if _lacks_corner(sheet, header, body, names[0], used):
         names = ["", *names[:-1]]
     _check_header(sheet, header, names)
@@ -118,6 +124,19 @@ def _find_body(sheet: Sheet) -> Layout:
     return Layout(sheet, body, columns, [names[j] for j in columns])
 
 
+def _without_footnotes(sheet: Sheet, rows: Ints) -> Ints:
+    """A footnote is a phrase that stands alone below the table."""
+    end = len(rows)
+    while end > 2:
+        cells = [cell for cell in sheet.row(rows[end - 1]) if cell]
+        if len(cells) != 1 or " " not in cells[0]:
+            break
+        end -= 1
+    if end < len(rows):
+        note(sheet.path, f"skipped what stands below the table, from line {sheet.lines[rows[end]]}")
+    return rows[:end]
+
+
 def _header_position(sheet: Sheet, rows: Ints, filled: Flags) -> int:
     """The first row that is about as full as the table; titles and comments are sparser."""
     spread = rows[:: len(rows) // 200 + 1]
@@ -126,11 +145,14 @@ def _header_position(sheet: Sheet, rows: Ints, filled: Flags) -> int:
         count = filled[row].sum()
         if sheet.row(row)[0].startswith("#") and count < width:
             continue
+        below = rows[position + 1]
+        has_numbers = (sheet.kinds[below] == NUMBER).any()
         if 2 * count > width and count >= min(3, width):
-            return position
+            # A title with commas in it may be that full too.
+            headed = [_is_id_header(sheet.row(each)[0]) for each in (row, below)]
+            return position + (headed == [False, True] and not has_numbers)
         # In a narrow table, a header whose first name is missing is as sparse as a title.
-        below = sheet.kinds[rows[position + 1]]
-        if count == width - 1 and ((below == NUMBER).any() or not filled[row, 0]):
+        if count == width - 1 and (has_numbers or not filled[row, 0]):
             return position
     return 0
 
@@ -176,10 +198,8 @@ def _row_name_column(layout: Layout, variables: Collection[str]) -> int | None:
 
 def _is_id_like(layout: Layout, position: int) -> bool:
     """Ids are no decimal fractions, and most of them are distinct."""
-    column = layout.columns[position]
-    numbers = layout.sheet.values[layout.rows, column]
-    cells = layout.sheet.column(column)
-    distinct = len({cells[i] for i in layout.rows})
+    numbers = layout.sheet.values[layout.rows, layout.columns[position]]
+    distinct = len(set(layout.column(position)))
     return 2 * distinct > len(layout.rows) and not (np.nan_to_num(numbers) % 1).any()
 
 

@@ -25,7 +25,7 @@ _HIDDEN = "\x00"
 _BLOCK_CHARACTERS = 1 << 20
 _POINT_NUMBER = re.compile(r"[+−-]?\d*\.\d+([eE][+-]?\d+)?")
 _COMMA_NUMBER = re.compile(r"[+−-]?\d*,\d+([eE][+-]?\d+)?")
-_THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,9 @@ def split_lines(
     if not numbered:
         raise FileError(path, "has no table")
     rows = list(numbered.values())
-    values, kinds, lengths = _parse_rows(path, _with_decimal_points(rows, separator), separator)
+    values, kinds, lengths = _parse_rows(
+        path, _with_decimal_points(path, rows, separator), separator
+    )
 
     def shown(cell: str) -> str:
         return tidy(cell.replace(_HIDDEN, separator))
@@ -96,22 +98,28 @@ def _unquote(
         try:
             cells = next(csv.reader(source, delimiter=separator, skipinitialspace=True))
         except csv.Error:
-            raise FileError(path, f"line {number} has a quote that is never closed") from None
+            cells = []
+        # A quote that is left open swallows whole rows, up to the next quote in the file.
+        if not cells or any("\n" in c and c.count(separator) >= len(cells) - 1 > 0 for c in cells):
+            raise FileError(path, f"line {number} has a quote that is not closed")
         head = separator.join(cell.replace(separator, _HIDDEN) for cell in cells)
         yield number, head + line[end:] if end > 0 else head
 
 
-def _with_decimal_points(rows: list[str], separator: str) -> list[str]:
+def _with_decimal_points(path: FilePath, rows: list[str], separator: str) -> list[str]:
     """Turn decimal commas into points, unless all the commas could mark thousands."""
     comma = _HIDDEN if separator == "," else ","
     spread = rows[:: len(rows) // 50 + 1] + rows[-1:]
-    if not any(comma in row for row in spread):
-        return rows
     cells = [
-        cell.strip().replace(comma, ",") for row in spread for cell in row.split(separator)[:500]
+        cell.strip().replace(comma, ",")
+        for row in spread
+        for cell in row.split(separator, 200)[:200]
     ]
     commas = list(filter(_COMMA_NUMBER.fullmatch, cells))
     points = list(filter(_POINT_NUMBER.fullmatch, cells))
+    counts = 3 * sum(map(str.isdecimal, cells)) > len(points) > 0 == len(commas)
+    if separator == ";" and counts and all(map(_THOUSANDS.fullmatch, points)):
+        raise FileError(path, f"{points[0]} may mean thousands; save without thousands marks")
     certain = separator == ";" or not all(map(_THOUSANDS.fullmatch, commas))
     if not certain or len(commas) <= len(points):
         return rows

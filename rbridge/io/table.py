@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
@@ -97,10 +97,6 @@ class Table:
         if nameless.any():
             note(self.path, f"left out {nameless.sum()} genes that have no name")
         wanted = ~nameless & ~self._among({self.find(name) for name in exclude})
-        for j in np.flatnonzero(wanted & self._is_text):
-            words = compress(self._words(int(j)), self._kinds[:, j] == TEXT)
-            if all(map(_MISSPELT_NUMBER.fullmatch, words)):
-                self._numbers(np.array([j]))
         if not (wanted & ~self._is_text).any():
             raise FileError(self.path, "has no numeric columns or rows to use as genes")
         return self._frame(np.flatnonzero(wanted & ~self._is_text))
@@ -149,12 +145,7 @@ class Table:
         return cut(array, rows, columns[positions])
 
     def _words(self, j: int) -> list[str]:
-        layout = self.layout
-        if self.genes_in == "rows":
-            cells, places = layout.sheet.row(layout.rows[j]), layout.columns
-        else:
-            cells, places = layout.sheet.column(layout.columns[j]), layout.rows
-        return [cells[place] for place in places]
+        return self.layout.row(j) if self.genes_in == "rows" else self.layout.column(j)
 
     def _among(self, names: Iterable[str | None]) -> Flags:
         chosen = set(names)
@@ -166,7 +157,7 @@ class Table:
 
     @cached_property
     def _is_text(self) -> Flags:
-        return _mostly_text(self._kinds)
+        return _are_text(self._kinds, self._words)
 
     @cached_property
     def _spellings(self) -> Spellings:
@@ -176,14 +167,7 @@ class Table:
 def without_gene_annotations(layout: Layout) -> Layout:
     """Leave out the columns of a table with genes in rows that are not samples."""
     known = np.array([bool(_GENE_ANNOTATION.fullmatch(name)) for name in layout.column_names], bool)
-    is_text = _mostly_text(layout.kinds())
-    for j in np.flatnonzero(is_text & ~known):
-        cells = layout.sheet.column(layout.columns[j])
-        # A sample with badly written numbers stays, so that they are reported.
-        is_text[j] = 2 * sum(
-            bool(_MISSPELT_NUMBER.fullmatch(cells[i])) for i in layout.rows
-        ) <= len(layout.rows)
-    dropped = known | is_text
+    dropped = known | _are_text(layout.kinds(), layout.column)
     if dropped.all():
         raise FileError(layout.sheet.path, "has no numeric columns to use as samples")
     if dropped.any():
@@ -192,11 +176,17 @@ def without_gene_annotations(layout: Layout) -> Layout:
     return layout.keep_columns(~dropped)
 
 
-def _mostly_text(kinds: Kinds) -> Flags:
-    """Which columns hold more words than numbers."""
+def _are_text(kinds: Kinds, cells: Callable[[int], list[str]]) -> Flags:
+    """Which columns hold words, as opposed to numbers with faults that must be reported."""
     is_text: Flags = kinds.max(axis=0, initial=0) == TEXT
-    mixed = kinds[:, is_text]
-    is_text[is_text] = (mixed == TEXT).sum(axis=0) > (mixed == NUMBER).sum(axis=0)
+    for j in np.flatnonzero(is_text).tolist():
+        n_numbers = np.count_nonzero(kinds[:, j] == NUMBER)
+        if n_numbers >= np.count_nonzero(kinds[:, j] == TEXT):
+            is_text[j] = False
+            continue
+        words = set(compress(cells(j), kinds[:, j] == TEXT))
+        is_placeholder = n_numbers > 0 and len(words) == 1  # such as <LOD
+        is_text[j] = not (is_placeholder or all(map(_MISSPELT_NUMBER.fullmatch, words)))
     return is_text
 
 

@@ -74,7 +74,14 @@ class TestBothOrientations:
         pd.testing.assert_frame_equal(read(SAME[form](text)), EXPECTED)
 
     @pytest.mark.parametrize(
-        "title", ["Colon study\n\n", "Colon study,,,\n", "Exported,2024-01-02\n", "# a, b, c\n"]
+        "title",
+        [
+            "Colon study\n\n",
+            "Colon study,,,\n",
+            "Exported,2024-01-02\n",
+            "# a, b, c\n",
+            "Colon, batch 2, log scale\n",
+        ],
     )
     def test_a_title_is_skipped(self, read, text, title):
         with pytest.warns(rb.FileNote, match="above the header"):
@@ -83,6 +90,14 @@ class TestBothOrientations:
     def test_a_row_of_totals_is_left_out(self, read, text):
         with pytest.warns(rb.FileNote, match="'Total'"):
             pd.testing.assert_frame_equal(read(text + "Total,1,2,3\n"), EXPECTED)
+
+    def test_a_footnote_is_skipped(self, read, text):
+        with pytest.warns(rb.FileNote, match="below the table, from line 6"):
+            pd.testing.assert_frame_equal(read(text + "\nValues are log2\n"), EXPECTED)
+
+    def test_a_placeholder_does_not_turn_numbers_into_text(self, read, text):
+        with pytest.raises(rb.FileError, match="'<LOD'"):
+            read(text.replace("1234.5", "<LOD").replace("2.25", "<LOD").replace("-0.125", "<LOD"))
 
     def test_gzip(self, read, text):
         pd.testing.assert_frame_equal(read(gzip.compress(text.encode()), "a.CSV.GZ"), EXPECTED)
@@ -188,6 +203,13 @@ def test_commas_that_may_mark_thousands_are_not_guessed(read):
         read("sample\tg1\tg2\nA\t1,234\t5\nB\t2,345\t6\n")
     with pytest.raises(rb.FileError, match=r"'1\.234'"):
         read("sample;g1;g2\nA;1.234;0,5\nB;2,5;0,25\n")
+    with pytest.raises(rb.FileError, match=r"1\.234 may mean thousands"):
+        read("sample;g1;g2\nA;1.234;5\nB;870;12.500\n")
+
+
+def test_an_open_quote_does_not_swallow_genes(read):
+    with pytest.raises(rb.FileError, match="line 2 has a quote that is not closed"):
+        read('gene,about,A\ng1,"5 end,1\ng2,x,3\ng3,"a",5\n')
 
 
 @pytest.mark.parametrize(
