@@ -86,13 +86,13 @@ class Intersection:
         return np.asarray(length * (1 - shrink) / (self.term.stiffness or 1))
 
     def _settle(self, lengths: Floats, point: int, tolerance: float) -> bool:
-        """Zero the groups that have vanished. Tiny ones have no reliable direction: try those too."""
+        """Zero the groups that have vanished; then tiny ones too, whose directions are noise."""
         term, tried, self.residual = self.term, -1, np.inf
         for cutoff in (0.0, *(tolerance / term.stiffness * np.array([1e-2, 1, 1e2, 1e4]))):
             vanished = lengths <= cutoff
             if vanished.sum() == tried:
                 continue
-            fit, tried = term.coef.copy(), vanished.sum()
+            fit, tried = term.coef.copy(), int(vanished.sum())
             fit[term.members[np.repeat(vanished, self.sizes)]] = 0
             residual, deviance = self._measure(fit, point)
             if residual < self.residual:

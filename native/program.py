@@ -78,7 +78,7 @@ class Program:
     @property
     def n_entries(self) -> int:
         """How many entries there are, counting the intercept as one."""
-        return self.n_penalized + self.start.shape[1]
+        return self.n_penalized + len(self.start.T)
 
     def per_coordinate(self, values: np.ndarray[Any, Any], free: Any = 0) -> np.ndarray[Any, Any]:
         """Spread values over the coordinates: one for each penalised entry, then ``free``."""

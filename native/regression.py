@@ -44,10 +44,13 @@ def solve(problem: Problem, lambdas: Floats, tol: float, floor: float) -> Soluti
         route = solve_intersection
     else:
         route = solve_bridge if problem.form.shape == "bridge" else solve_warm_started
-    solution = route(problem, lambdas, _tolerances(problem, lambdas, tol), floor)
+    # With no norm to make blocks of them, the engine measures pooled classes one at a time.
+    unblocked = problem.task.pooled and not (problem.form.l1 or problem.form.norm)
+    spread = np.sqrt(len(problem.outcome.y)) if unblocked else 1.0
+    solution = route(problem, lambdas, _tolerances(problem, lambdas, tol) / spread, floor)
     assert solution.kkt is not None
     units = np.where(lambdas > 0, lambdas, 1)[: len(solution.kkt)]
-    return replace(solution, kkt=solution.kkt / units)
+    return replace(solution, kkt=solution.kkt * spread / units)
 
 
 def _tolerances(problem: Problem, lambdas: Floats, tol: float) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 from rbridge.arrays import Floats, Ints
 
 from .assembly import assemble, make_room
-from .engine.driver import CRAMPED, PAUSED, SEEDING, STARTING, follow_path
+from .engine.descent import CRAMPED, PAUSED
+from .engine.driver import SEEDING, STARTING, follow_path
 from .engine.face import OUTSIDE
 from .program import Program, Record
 
@@ -28,7 +29,7 @@ class Solver:
     def seed(self, coordinates: Ints, values: Floats) -> None:
         """Start from a fit, which must list every free coordinate."""
         kept = (values != 0) | (coordinates >= self._first_free)
-        face, count = self.model.face, np.count_nonzero(kept)
+        face, count = self.model.face, int(kept.sum())
         if count > self.driver.room or not self.driver.room:
             make_room(self.driver, max(2 * count, _FIRST_ROOM))
         if face.size or face.n_idle:

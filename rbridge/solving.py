@@ -17,7 +17,10 @@ from .problem.grid import default_grid, has_signal
 from .problem.twins import Twins
 
 SATURATION = 0.01  # of the null deviance
-SATURATED = "the fit is saturated: its deviance falls below 1% of the null (perfect separation)"
+SATURATED = (
+    "the fit is saturated, as under perfect separation: its deviance falls below 1% of the null, "
+    "or its coefficients grow without bound"
+)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from math import inf, sqrt
 
 from ..compilation import kernel
 from ..machine import Struct
+from .algebra import dot
+from .couplings import OVERLAP
 from .direction import MOST_PINS, Steering, clip, follow_face, newton_direction, remember_step
 from .entrants import enter, face_residual, idle_residual, watch_idle
 from .face import block_products, drop_leaving
@@ -24,9 +26,11 @@ from .preconditioner import (
 )
 from .slopes import CONVEX
 
+FINISHED, PAUSED, CRAMPED, SATURATED = range(4)
 PAUSE_AFTER = 2e8  # nanoseconds of work, so that Python can answer Ctrl-C
 _PATIENCE = 500  # steps without a new best residual, before rounding is taken to have won
 _MOST_STEPS = 20_000
+_RUNAWAY = 150.0  # a typical linear predictor; soon after, Cox's risks leave the range of a double
 
 
 class Descent(Struct):
@@ -63,15 +67,15 @@ def begin(descent: Descent, extrapolation: float) -> None:
 
 
 @kernel
-def descend(descent: Descent) -> bool:
-    """Step until the residual is within tolerance, or stalls. Returns False to pause."""
+def descend(descent: Descent) -> int:
+    """Step until the residual is within tolerance, or stalls, and return why it stopped."""
     model = descent.model
     concave = model.penalty.shape != CONVEX
     while model.work < PAUSE_AFTER:
         residual = face_residual(model)
         stalled = descent.since_best > _PATIENCE or descent.steps > _MOST_STEPS
-        if concave and descent.steps % 8 == 7 and deviance(model.loss) < descent.floor:
-            return True  # it would go on to infinity
+        if concave and descent.floor > 0 and descent.steps % 8 == 7 and _diverges(descent):
+            return SATURATED
         # Which local solution a concave fit reaches must not depend on unsettled gradients.
         due = 0.0 if concave else 0.1 * descent.residual
         if stalled or residual <= max(descent.tolerance, due):
@@ -83,19 +87,26 @@ def descend(descent: Descent) -> bool:
             if not descent.steps:
                 descent.tolerance = max(descent.tolerance, descent.slack * descent.residual)
             if stalled or descent.residual <= descent.tolerance:
-                return True
+                return FINISHED
             if outside > max(descent.tolerance, 0.1 * residual):
                 _admit(descent, 1 + model.face.size // 32 if concave else 4 + model.face.size // 4)
                 residual = face_residual(model)
         _newton_step(descent, residual)
-    return False
+    return PAUSED
+
+
+@kernel
+def _diverges(descent: Descent) -> bool:
+    """Whether a fit that a concave penalty has let go of is on its way to infinity."""
+    loss = descent.model.loss
+    return dot(loss.eta, loss.eta) > loss.n * _RUNAWAY**2 or deviance(loss) < descent.floor
 
 
 @kernel
 def _admit(descent: Descent, most: int) -> None:
-    model, face, first = descent.model, descent.model.face, descent.model.face.size
+    model, first = descent.model, descent.model.face.size
     opening = enter(model, most)
-    descent.idle_known = 0
+    descent.idle_known, descent.best = 0, inf
     if descent.pre.mode == DIAGONAL:
         follow_face(descent.steering, model, first)
     else:
@@ -128,7 +139,10 @@ def _open_blocks(descent: Descent, first: int) -> None:
 def _newton_step(descent: Descent, residual: float) -> None:
     model, pre, steering = descent.model, descent.pre, descent.steering
     if choose_mode(pre, model):
-        steering.stored, steering.scale = 0, 1.0
+        steering.scale = 1.0
+        # The pairs are stale too, unless they hold curvature that no preconditioner has.
+        if model.penalty.shape == CONVEX and model.coupling.kind != OVERLAP:
+            steering.stored = 0
     prepare(pre, model)
     size, careful = model.face.size, descent.careful > 0
     pins = MOST_PINS if pre.mode == PRIMAL or careful else 0 if pre.mode == DIAGONAL else 2

@@ -7,7 +7,7 @@ from rbridge.arrays import Floats, Ints
 from ..compilation import entry, kernel
 from ..machine import Struct
 from .algebra import add
-from .descent import Descent, begin, descend
+from .descent import CRAMPED, FINISHED, SATURATED, Descent, begin, descend
 from .design import combine, empty_pool, load_columns
 from .entrants import join
 from .face import find_runs
@@ -15,7 +15,6 @@ from .families import deviance, evaluate, freeze_curvature
 from .model import Model, update_gradient
 from .screening import Screen, bound_gradients, find_suspects, full_pass, make_idle, release_idle
 
-FINISHED, PAUSED, CRAMPED, SATURATED = range(4)
 SEEDING, STARTING, SOLVING = range(3)
 
 
@@ -30,6 +29,7 @@ class Driver(Struct):
     point: int  # the λ being solved
     stop: int
     closed: int  # nothing outside the working set may enter
+    screened: int  # the step count at which the outside was last cleared
     margin: float
     room: int  # for the working set
     needed: int  # what room must be, when CRAMPED
@@ -54,16 +54,15 @@ def follow_path(driver: Driver) -> int:
             model.penalty.lam = driver.lambdas[driver.point]
             descent.tolerance = driver.tolerances[driver.point]
             begin(descent, driver.extrapolations[driver.point])
-            driver.phase = SOLVING
-        if not descend(descent):
-            return PAUSED
-        if not driver.closed and _has_suspects(driver):
-            if not _admit_suspects(driver):
+            driver.phase, driver.screened = SOLVING, -1
+        status = descend(descent)
+        if status != FINISHED:
+            return status
+        if not driver.closed and descent.all_steps != driver.screened:
+            if _has_suspects(driver) and not _admit_suspects(driver):
                 return CRAMPED
-            steps = descent.all_steps
-            if not descend(descent):
-                return PAUSED
-            if descent.all_steps > steps:
+            driver.screened = descent.all_steps
+            if driver.screen.n_suspects:
                 continue
         if not _record(driver):
             return CRAMPED

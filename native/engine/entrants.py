@@ -1,4 +1,4 @@
-"""The optimality residual on the working set, and the idle coordinates that should join the face."""
+"""The optimality residual on the working set, and which idle coordinates should join the face."""
 
 from __future__ import annotations
 

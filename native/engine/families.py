@@ -77,7 +77,8 @@ def _softmax(loss: Loss) -> None:
 @kernel
 def _risk_total(loss: Loss, death: int) -> float:
     first, discount = loss.first[death], loss.discount[death]
-    return (1 - discount) * loss.at_risk[first] + discount * loss.at_risk[first + loss.tied[death]]
+    without_ties = loss.at_risk[first + loss.tied[death]]
+    return float((1 - discount) * loss.at_risk[first] + discount * without_ties)
 
 
 @kernel

@@ -157,8 +157,16 @@ def _split_penalty(pre: Preconditioner, model: Model) -> None:
             along += coupling_curvature(model.coupling, coordinate, coordinate)
         if i >= pre.covered:
             pre.diagonal[i] = along + _stiffness(model, face.block[i])
-        if model.penalty.has_norms:
-            pre.radial[i] = face.unit[i] * sqrt(max(1 / along - 1 / pre.diagonal[i], 0.0))
+        pre.radial[i], pre.correction[i] = face.unit[i] * along, face.unit[i] / pre.diagonal[i]
+    if model.penalty.has_norms:
+        curvature, present = model.penalty.sums, model.penalty.more_sums
+        block_products(curvature, face, face.unit, pre.radial)
+        block_products(present, face, face.unit, pre.correction)
+        for run in range(face.n_runs):
+            start, stop = face.runs[run], face.runs[run + 1]
+            k = face.block[start]
+            missing = max(1 / curvature[k] - present[k], 0.0) if curvature[k] else 0.0
+            assign(pre.radial[start:stop], sqrt(missing), face.unit[start:])
 
 
 @kernel

@@ -117,7 +117,7 @@ def _spread(screen: Screen, model: Model, output: int, slack: float) -> None:
 
 @kernel
 def find_suspects(screen: Screen, model: Model, margin: float) -> None:
-    """List the outside coordinates that might be wrong at zero if λ were ``margin`` times itself."""
+    """List the outside coordinates that might be wrong at zero, were λ scaled by ``margin``."""
     penalty, bound, count = model.penalty, screen.bound, 0
     for k in range(len(penalty.norm)):
         start, stop = penalty.starts[k], penalty.starts[k + 1]

@@ -130,7 +130,7 @@ def _discount_blocks(penalty: Penalty, face: Face) -> None:
 
 @kernel
 def _bilevel_slope(penalty: Penalty, face: Face, i: int, level: float) -> float:
-    slope = level * penalty.radius[face.block[i]]
+    slope: float = level * penalty.radius[face.block[i]]
     if penalty.shape == CMCP:
         slope *= max(1 - abs(face.beta[i]) / (penalty.parameter * sqrt(level)), 0.0)
     return slope

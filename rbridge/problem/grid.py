@@ -116,4 +116,4 @@ def _intersection_root(pull: Floats, problem: Problem) -> float:
         share = direction / copies
         low = max(low, float(pull @ share / (problem.l1 @ share + norm @ reached)))
         lengths = np.maximum(reached / reached.max(), 1e-60)
-    return high
+    return high * (1 + 1e-6)  # at the very boundary, no iteration can prove that zero is optimal
