@@ -1,7 +1,7 @@
 # glmnet 4.1 and 5.0. See glmnet.py.
 
 fit_path <- function(x, y, family, group, weights, offset, intercept, alpha, factors, pooled, ties,
-                     lambdas, tol, effort, time = NULL) {
+                     lambdas, allowed, effort, time = NULL) {
   p <- length(group)
   center <- numeric(p)
   if (is.list(x)) {
@@ -19,8 +19,7 @@ fit_path <- function(x, y, family, group, weights, offset, intercept, alpha, fac
 
   # The error in a coefficient goes as the root of thresh, on the scale of y.
   unit <- if (family == "gaussian") sqrt(mean((y - intercept * mean(y))^2)) else 1
-  smallest <- min(lambdas[lambdas > 0], if (any(lambdas == 0)) 1) / max(unit, 1e-100)
-  thresh <- max(min(0.1 * tol * smallest, 1e-4)^2 / 100^max(effort), 1e-28)
+  thresh <- max(min(0.1 * allowed / unit, 1e-4)^2 / 100^max(effort), 1e-28)
   control <- list(thresh = thresh, maxit = 1e7)
   if (package_version(getNamespaceVersion("glmnet")) >= "5.0") {
     control <- list(control = control, cox.ties = ties)

@@ -1,27 +1,29 @@
 # grpreg, grpsurv and gBridge. See grpreg.py.
 
-MAX_ITER <- 3e6
+MAX_ITER <- 1e6
 
 fit_path <- function(x, y, family, group, penalty, parameter, multiplier, power,
-                     lambdas, tol, effort, time = NULL) {
+                     lambdas, allowed, effort, time = NULL) {
   y <- drop(y)
   # grpreg drops a column whose scale is below an absolute cutoff.
   scale <- sqrt(colMeans(x^2))
   z <- sweep(x, 2, scale, "/")
   unit <- if (family == "gaussian") stats::sd(y) else 1
-  smallest <- min(lambdas[lambdas > 0], if (any(lambdas == 0)) 1) / unit
-  eps <- max(min(0.1 * tol * smallest, 1e-7) / 30^max(effort), 1e-14)
-  run <- function(fitter, ...) {
-    fitter(..., group.multiplier = multiplier^power, eps = eps, max.iter = MAX_ITER, warn = FALSE)
+  eps <- max(min(0.1 * allowed / unit, 1e-7) / 30^max(effort), 1e-14)
+  run <- function(fitter, ..., max_iter = MAX_ITER) {
+    finished(
+      fitter(..., group.multiplier = multiplier^power, eps = eps, max.iter = max_iter, warn = FALSE),
+      max_iter
+    )
   }
 
+  # With unpenalised columns grpreg moves the first lambda, so a spare one goes first.
+  spare <- if (any(group == 0) && penalty != "gBridge") 1e3 * max(unit, lambdas^power)
   if (penalty == "gBridge") {
-    beta <- upward(lambdas, function(lambda) {
-      run(grpreg::gBridge, z, y, group, family, lambda = lambda, gamma = parameter)
+    fit <- upward(lambdas, function(lambda, max_iter) {
+      run(grpreg::gBridge, z, y, group, family, lambda = lambda, gamma = parameter, max_iter = max_iter)
     })
   } else {
-    # With unpenalised columns grpreg moves the first lambda, so a spare one goes first.
-    spare <- if (any(group == 0)) 1e3 * max(unit, lambdas^power)
     shared <- function(...) {
       run(..., penalty = penalty, lambda = c(spare, lambdas^power), gamma = parameter, tau = parameter)
     }
@@ -31,28 +33,48 @@ fit_path <- function(x, y, family, group, penalty, parameter, multiplier, power,
     } else {
       shared(grpreg::grpreg, z, y, group, family = family)
     }
-    beta <- finished(fit)
-    beta <- beta[, seq_len(ncol(beta)) > length(spare), drop = FALSE]
   }
 
+  beta <- matrix(as.numeric(fit$beta), ncol(x) + (family != "cox"))
+  beta <- beta[, seq_len(ncol(beta)) > length(spare), drop = FALSE]
   if (family == "cox") beta <- rbind(numeric(ncol(beta)), beta)
   slopes <- beta[-1, , drop = FALSE] / scale
   if (startsWith(penalty, "gr") && diff(range(scale)) > 1e-9) slopes <- shortest(slopes, x, group)
-  list(beta = slopes, intercept = beta[1, ])
+  list(beta = slopes, intercept = beta[1, ], saturated = fit$saturated)
 }
 
-# When max.iter runs out, the last fit is kept although it has not converged.
-finished <- function(fit) fit$beta[, cumsum(fit$iter) < MAX_ITER, drop = FALSE]
+# Returns the fits that converged. When max.iter runs out, grpreg keeps one that has not, and if
+# the very first lambda saturates, it fails on a missing value.
+finished <- function(fit, max_iter) {
+  fit <- tryCatch(fit, error = function(e) {
+    saturated <- identical(conditionCall(e)[[1]], quote(`if`))
+    if (!saturated && !grepl("failed to converge", conditionMessage(e))) stop(e)
+    list(iter = if (saturated) 0 else max_iter)
+  })
+  list(
+    beta = if (!is.null(fit$beta)) fit$beta[, cumsum(fit$iter) < max_iter, drop = FALSE],
+    saturated = sum(fit$iter) < max_iter
+  )
+}
 
-# gBridge starts from the smallest lambda, and fails outright if the fit there is saturated.
+# gBridge runs upward, from the smallest lambda at which it finds a fit.
 upward <- function(lambdas, fit_at) {
-  for (count in rev(seq_along(lambdas))) {
-    beta <- tryCatch(finished(fit_at(lambdas[count:1])), error = identity)
-    if (is.matrix(beta) && ncol(beta) == count) {
-      return(beta[, count:1, drop = FALSE])
+  works <- 0
+  fails <- length(lambdas) + 1
+  saturated <- FALSE
+  while (fails - works > 1) {
+    count <- if (fails > length(lambdas)) length(lambdas) else (works + fails) %/% 2
+    probe <- fit_at(lambdas[count], MAX_ITER / 40) # the rest of the path needs its share
+    if (length(probe$beta)) {
+      works <- count
+    } else {
+      fails <- count
+      saturated <- probe$saturated
     }
   }
-  stop("gBridge saturates at every lambda")
+  beta <- if (works) fit_at(lambdas[works:1], MAX_ITER)$beta
+  whole <- identical(ncol(beta), as.integer(works))
+  list(beta = if (whole) beta[, works:1], saturated = saturated && (whole || !works))
 }
 
 # Of the coefficients that give a group's fit, take the shortest on the scale of x.

@@ -114,8 +114,9 @@ class Job:
     def run(self, lambdas: Floats, tol: float, effort: Ints) -> Solution:
         """Ask R. ``effort`` counts, for each λ, the earlier attempts that missed ``tol``."""
         script = (self.package or "plain").lower()
+        allowed = max(tol, self.tightest / 10) * np.where(lambdas > 0, lambdas, 1)  # in a gradient
         answer = session.call(
-            script, "fit_path", **self.arguments, lambdas=lambdas, tol=tol, effort=effort
+            script, "fit_path", **self.arguments, lambdas=lambdas, allowed=allowed, effort=effort
         )
         # R gives (entries, outputs, L) and (outputs, L), with any axis of length 1 left out.
         outputs, layout = len(self.problem.outcome.y), self.problem.layout
@@ -128,7 +129,9 @@ class Job:
             free = self._regress((self._target() - fitted).T).T
             values, intercept = np.hstack([values, free[:, :-1]])[:, None], free[:, -1:]
         entries = np.flatnonzero(values.any(axis=(0, 1)))
-        return Solution(entries, values[..., entries], intercept)
+        ended = len(values) < len(lambdas) and not answer.get("saturated")
+        reason = f"{self.package} did not converge there" if ended else None
+        return Solution(entries, values[..., entries], intercept, stop_reason=reason)
 
 
 def is_weighted(problem: Problem) -> bool:

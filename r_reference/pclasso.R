@@ -1,6 +1,6 @@
 # pcLasso 1.2. See pclasso.py.
 
-fit_path <- function(x, y, family, group, basis, strength, factors, weights, lambdas, tol, effort) {
+fit_path <- function(x, y, family, group, basis, strength, factors, weights, lambdas, allowed, effort) {
   x <- sweep(x, 2, factors, "/")
   y <- drop(y)
   roots <- Map(function(members, k) {
@@ -9,15 +9,23 @@ fit_path <- function(x, y, family, group, basis, strength, factors, weights, lam
   weights <- if (is.null(weights)) rep(1, length(y)) else weights * length(y)
 
   binomial <- family == "binomial"
-  unit <- if (binomial) 1 else stats::sd(y)
-  thr <- (tol * min(lambdas[lambdas > 0], if (any(lambdas == 0)) 1) / unit)^2 / 100^max(effort)
-  copies <- if (binomial) 30 * 5^effort else 1 + 9 * (5^effort - 1)
-  fit_on <- function(used, copies) {
-    pc_lasso(x, y, weights, family, group, roots, used, lambdas, copies, min(max(thr, 1e-14), 1e-8))
+  fit_on <- function(used, copies, thr) {
+    pc_lasso(x, y, weights, family, group, roots, used, lambdas, copies, thr)
+  }
+  fit <- fit_on(rep(TRUE, ncol(x)), rep(if (binomial) 5 else 1, length(lambdas)), 1e-5)
+  if (binomial) {
+    # Each repeat is one step at curvature 1/4, so the flatter the loss, the more are needed.
+    tol <- min(allowed / ifelse(lambdas > 0, lambdas, 1), 1e-4)
+    chance <- stats::plogis(linear_predictor(x, fit))
+    flatness <- pmin(0.25 / colMeans(chance * (1 - chance))[seq_along(lambdas)], 50, na.rm = TRUE)
+    copies <- ceiling(-3 * log(tol) * flatness * 3^effort)
+    thr <- 1e-3 * tol
+  } else {
+    copies <- 10^pmin(effort, 2)
+    thr <- max((min(allowed) / stats::sd(y))^2 / 100^max(effort), 1e-14)
   }
 
   # The repeats cost memory for every column, so only those that are needed take part.
-  fit <- fit_on(rep(TRUE, ncol(x)), rep(1, length(lambdas)))
   used <- logical(ncol(x))
   repeat {
     pull <- abs(gradient(x, y, weights, binomial, group, roots, fit))
@@ -25,8 +33,8 @@ fit_path <- function(x, y, family, group, basis, strength, factors, weights, lam
     if (any(used) && !any((pull > level)[!used, ])) {
       return(list(beta = fit$beta / factors, intercept = fit$intercept))
     }
-    used <- used | rowSums(pull > 0.95 * level) > 0 | seq_along(used) == 1
-    fit <- fit_on(used, copies)
+    used <- used | rowSums(pull > 0.9 * level) > 0 | seq_along(used) == 1
+    fit <- fit_on(used, copies, thr)
   }
 }
 
@@ -56,8 +64,10 @@ pc_lasso <- function(x, y, weights, family, group, roots, used, lambdas, copies,
   list(beta = beta, intercept = fit$a0[last])
 }
 
+linear_predictor <- function(x, fit) sweep(x %*% fit$beta, 2, fit$intercept, "+")
+
 gradient <- function(x, y, weights, binomial, group, roots, fit) {
-  eta <- sweep(x %*% fit$beta, 2, fit$intercept, "+")
+  eta <- linear_predictor(x, fit)
   result <- crossprod(x, weights * ((if (binomial) stats::plogis(eta) else eta) - y)) / length(y)
   for (k in seq_along(roots)) {
     shrunk <- roots[[k]] %*% fit$beta[group == k, , drop = FALSE]

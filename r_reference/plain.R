@@ -4,7 +4,7 @@
 # one entry (union), or all the entries of a column (intersection, and the product model).
 
 fit_path <- function(x, y, family, group, column, tied, l1, norm, shape, theta, efron,
-                     weights, offset, intercept, lambdas, tol, effort, time = NULL) {
+                     weights, offset, intercept, lambdas, allowed, effort, time = NULL) {
   entries <- length(group)
   if (intercept) { # one more unpenalised entry
     x <- cbind(x, 1)
@@ -23,7 +23,7 @@ fit_path <- function(x, y, family, group, column, tied, l1, norm, shape, theta, 
   start <- numeric(ncol(model$x))
   beta <- matrix(0, length(group), length(lambdas))
   for (l in seq_along(lambdas)) {
-    accuracy <- 0.1 * tol * (if (lambdas[l] > 0) lambdas[l] else 1) / 10^effort[l]
+    accuracy <- 0.1 * allowed[l] / 10^effort[l]
     slopes <- lambdas[l] * l1
     start <- convex_fit(model, start, by_column(model, slopes), lambdas[l] * norm, accuracy)
     beta[, l] <- switch(if (lambdas[l] > 0) shape else "convex",

@@ -11,6 +11,7 @@ from rbridge.backend import Solution, Summary
 from rbridge.inputs import take_columns
 from rbridge.optimality import kkt_residual
 from rbridge.problem import Problem
+from rbridge.problem.grid import lambda_max
 
 from . import glmnet, grpreg, pclasso, plain, session, sgl
 from .job import Job
@@ -60,34 +61,34 @@ def prepare(problem: Problem) -> Job:
 def solve(problem: Problem, lambdas: Floats, tol: float, floor: float) -> Solution:
     """Fit in R, measure the residual in numpy, and ask again more tightly where it is too large."""
     job = prepare(problem)
-    effort, attempts = np.zeros(len(lambdas), np.int64), []
-    for _ in range(_ATTEMPTS):
-        solution = _measure(problem, lambdas, job.run(lambdas, tol, effort), floor)
+    asked = _clear_of_lambda_max(problem, lambdas)
+    effort, best, least = np.zeros(len(lambdas), np.int64), None, np.inf
+    for attempt in range(_ATTEMPTS):
+        solution = _measure(problem, lambdas, job.run(asked, tol, effort), floor)
         assert solution.kkt is not None
-        missed = np.flatnonzero(~(solution.kkt <= tol))
-        attempts.append(((-len(solution.kkt), solution.kkt.max(initial=0), len(missed)), solution))
-        # Where R's own limits are the cause, more effort changes nothing.
-        if not len(missed) or (len(attempts) > 2 and attempts[-1][0][1] > attempts[-2][0][1] / 2):
+        worst = solution.kkt.max(initial=0)
+        stalled = attempt > 1 and not worst < least / 2  # R's own limits are the cause
+        if best is None or (worst < least and len(solution.values) >= len(best.values)):
+            best, least = solution, worst
+        if least <= tol or stalled:
             break
-        effort[missed] += 1
-    best = min(attempts, key=lambda attempt: attempt[0])[1]
-    return _explain_end(job, best, len(lambdas))
+        effort[np.flatnonzero(~(solution.kkt <= tol))] += 1
+    assert best is not None
+    return best
+
+
+def _clear_of_lambda_max(problem: Problem, lambdas: Floats) -> Floats:
+    """Move off λ_max itself, where rounding lets dust into the model. The fit above is the same."""
+    form = problem.form
+    if form.shape == "bridge" or (form.ridge and form.l1 < 1e-3):  # these have no such λ
+        return lambdas
+    return np.where(lambdas >= lambda_max(problem) * (1 - 1e-12), 1.01 * lambdas, lambdas)
 
 
 def _measure(problem: Problem, lambdas: Floats, solution: Solution, floor: float) -> Solution:
-    """Add the deviance and the residual, up to the last fit that is finite and not saturated."""
-    with np.errstate(all="ignore"):
-        deviance = problem.outcome.deviance(problem.linear_predictor(solution))
-    lost = ~np.isfinite(deviance) | ((deviance < floor) & (floor > 0))
-    solution = replace(solution, deviance=deviance, stop_reason="R returned no fit there")
-    if lost.any():
-        end = int(lost.argmax())
-        solution = solution.take(slice(end))
-        solution = replace(solution, stop_reason=None) if deviance[end] < floor else solution
+    """Add the deviance and the residual, up to where the fit saturates."""
+    deviance = problem.outcome.deviance(problem.linear_predictor(solution))
+    solution = replace(solution, deviance=deviance)
+    if floor and len(saturated := np.flatnonzero(deviance < floor)):
+        solution = replace(solution.take(slice(saturated[0])), stop_reason=None)
     return replace(solution, kkt=kkt_residual(problem, lambdas, solution))
-
-
-def _explain_end(job: Job, solution: Solution, wanted: int) -> Solution:
-    if len(solution.values) == wanted or solution.stop_reason is None:
-        return replace(solution, stop_reason=None)
-    return replace(solution, stop_reason=f"{job.package or 'R'} could not reach it")

@@ -1,6 +1,7 @@
 # SGL 1.3. See sgl.py.
 
-fit_path <- function(x, y, family, group, type, alpha, factors, lambdas, tol, effort, time = NULL) {
+fit_path <- function(x, y, family, group, type, alpha, factors, lambdas, allowed, effort,
+                     time = NULL) {
   p <- ncol(x)
   x <- sweep(x, 2, factors, "/")
   if (p == 1) { # SGL wants two columns
@@ -23,7 +24,8 @@ fit_path <- function(x, y, family, group, type, alpha, factors, lambdas, tol, ef
   ladder <- unlist(Map(function(lambda, count) {
     lambda * c(1 + 10^seq(-3, -6, length.out = count - 1), 1)
   }, lambdas, rungs))
-  thresh <- max(min(tol * min(lambdas[lambdas > 0], 1), 1e-5) / 5^max(effort), 1e-10)
+  # Below 1e-7 its line search drowns in rounding error, and the fits get worse.
+  thresh <- max(min(10 * allowed / (x_unit * y_unit), 1e-4) / 5^max(effort), 1e-7)
   fit <- if (type == "linear") {
     linear_path(data, group, alpha, ladder, thresh)
   } else {
