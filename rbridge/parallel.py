@@ -15,8 +15,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _lock = Lock()
-_users = 0  # of the limit, which is the whole process's
-_limit: Any = None
+_users = 0
+_limit: Any = None  # the first user's, which knows the original thread counts
 
 
 @lru_cache(maxsize=1)
@@ -30,8 +30,9 @@ def one_blas_thread() -> Iterator[None]:
     """Keep BLAS from competing with the workers, and its rounding from depending on them."""
     global _users, _limit
     with _lock:
-        if not _users:
-            _limit = _controller(len(sys.modules)).limit(limits=1, user_api="blas")
+        # Some builds keep a limit for each thread, so all users set it, and the last one undoes it.
+        limit = _controller(len(sys.modules)).limit(limits=1, user_api="blas")
+        _limit = _limit if _users else limit
         _users += 1
     try:
         yield

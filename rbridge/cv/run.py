@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
-from ..errors import some_of, warn_not_converged
-from ..fit import fit_task, voice_complaints
+from ..errors import IndistinctGroupsWarning, some_of, warn_not_converged
+from ..fit import fit_task
 from ..inputs import require_same_row_order
 from ..parallel import one_blas_thread, run_jobs
 from ..penalties import Penalty, read_penalty
@@ -97,7 +98,8 @@ def cv_path(
             fit_task(task, each, lambdas, n_lambdas, lambda_min_ratio, tol) for each in penalties
         ]
         validation = cross_validate(task, fits, folds, measure, tol, n_jobs)
-    voice_complaints(replace(validation.fit, shortfall=None))
+    if twins := next((fit.indistinct for fit in fits if fit.indistinct), None):
+        warnings.warn(twins, IndistinctGroupsWarning, stacklevel=2)
     for complaint in validation.complaints:
         warn_not_converged(complaint)
     return validation.result

@@ -66,6 +66,8 @@ class SparseEstimator(BaseEstimator):  # type: ignore[misc]
         lam, selection = options.pop("lam"), {name: options.pop(name) for name in _CV_ONLY}
         table = _read_table(X)
         if isinstance(lam, Real):
+            if isinstance(self.penalty, list | tuple):
+                raise ValueError("to choose from a list of penalties, lam must be 'min' or '1se'")
             self.cv_ = None
             self.path_ = self.model_ = fit_path(table, y, **options | {"lambdas": [lam]})
         else:

@@ -19,7 +19,7 @@ _NAMED = 8  # curves with a colour and a place in the legend
 
 
 def plot_path(path: Path, ax: Axes | None = None) -> Axes:
-    """Draw each coefficient against λ, and name the largest.
+    """Draw each coefficient against λ, and name the first to enter the model.
 
     A multinomial path shows each column's norm over the classes.
     """
@@ -28,8 +28,9 @@ def plot_path(path: Path, ax: Axes | None = None) -> Axes:
     ax = get_axes(ax)
     pooled = path.family == "multinomial"
     coef = np.linalg.norm(path.coef, axis=1) if pooled else path.coef
-    size = np.abs(coef).max(axis=0)
-    ranked = np.argsort(-size, kind="stable")[: np.count_nonzero(size)]
+    used = np.flatnonzero(coef.any(axis=0))
+    size = np.abs(coef[:, used])
+    ranked = used[np.lexsort((-size.max(axis=0), (size > 0).argmax(axis=0)))]
     others = [np.column_stack([path.lambdas, coef[:, j]]) for j in ranked[_NAMED:]]
     ax.add_collection(LineCollection(others, colors="0.75", linewidths=0.6, rasterized=True))
     ax.plot(path.lambdas, np.zeros_like(path.lambdas), color="0.3", linewidth=0.6)

@@ -52,10 +52,16 @@ def describe_caveats(results: list[SplitResult]) -> Iterator[str]:
             "many genes as there are samples span one space, and share the fit equally. "
             "GroupLasso(orthonormalize=False) keeps them distinct."
         )
+    for name, groups in results[0].groups.items():
+        gaps = [getattr(r.groups[name].grouper, "gap_", None) for r in results if name in r.groups]
+        if capped := sum(gap.k == groups.grouper.k_max for gap in gaps if gap):
+            where = f" in {capped} of {len(results)} splits" if len(results) > 1 else ""
+            yield f"For {name}, the gap statistic took the largest K that it tried{where}."
     if len(results) == 1:
         yield "One split cannot rank these models: repeat it to get intervals."
     else:
-        yield "Values are means over the splits. The 95% intervals allow for their overlap."
+        rough = " With under 10 splits they are rough." if len(results) < 10 else ""
+        yield f"Values are means over the splits. The 95% intervals allow for their overlap.{rough}"
 
 
 def single_cluster_warnings(k: pd.DataFrame) -> Iterator[str]:
