@@ -15,7 +15,7 @@ from ..arrays import Floats
 from ..cv import cv_path
 from ..errors import require_choice
 from ..fit import fit_path
-from ..inputs import column_names
+from ..inputs import column_names, read_matrix
 from ..penalties import Penalty, read_penalty
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class SparseEstimator(BaseEstimator):  # type: ignore[misc]
         table = _read_table(X)
         if not (self.model_.feature_names and column_names(table)):  # else matched by name
             validate_data(self, table, reset=False, skip_check_array=True)
-            table = check_array(table, accept_sparse="csc", dtype=(np.float64, np.float32))
+            table = read_matrix(table)[0]
         return self.model_.predict(table, kind, offset)[..., 0]
 
     def pathways(self) -> pd.DataFrame:

@@ -7,9 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.utils import check_consistent_length
 
 from ..arrays import Floats
 from ..families import inverse_link
+from ..inputs import require_same_row_order
 from .base import SparseEstimator, read_target
 
 
@@ -69,5 +71,7 @@ class SparseClassifier(ClassifierMixin, SparseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return the share of rows that are classified correctly."""
+        require_same_row_order(X, y=y, sample_weight=sample_weight)
+        check_consistent_length(X, y, sample_weight)
         correct = self.predict(X, offset) == np.asarray(read_target(y))
         return float(np.average(correct, weights=sample_weight))

@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 
 from ..arrays import Floats
 from ..errors import require_choice
+from ..inputs import require_same_row_order
 from .base import SparseEstimator, read_target
 
 
@@ -58,4 +59,5 @@ class SparseRegressor(RegressorMixin, SparseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return R²."""
+        require_same_row_order(X, y=y, sample_weight=sample_weight)
         return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))

@@ -89,11 +89,14 @@ def test_columns_are_matched_by_name(names):
         model.predict(frame[names[1:]])
 
 
-def test_samples_in_another_order_are_refused():
-    X, y = simulate()
-    samples = [f"s{i}" for i in range(60)]
-    with pytest.raises(ValueError, match="another order"):
-        rb.SparseRegressor().fit(pd.DataFrame(X, samples), pd.Series(y, samples)[::-1])
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_samples_in_another_order_are_refused(family):
+    samples, (X, y) = [f"s{i}" for i in range(60)], simulate(family)
+    X, y = pd.DataFrame(X, samples), pd.Series(y, samples)
+    model = estimator_for(family).fit(X, y)
+    for use in (model.fit, model.score):
+        with pytest.raises(ValueError, match="another order"):
+            use(X, y[::-1])
 
 
 def test_polars_and_sparse_input_give_the_same_model():
