@@ -10,6 +10,7 @@ from joblib import parallel_config
 from scipy import sparse
 from scipy.cluster import hierarchy
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
 
 import rbridge as rb
 
@@ -200,3 +201,19 @@ def test_small_clusters_are_found_beside_a_large_one():
 def test_a_column_in_huge_units_does_not_blur_the_rest(X):
     huge = 1e7 * np.random.default_rng(0).normal(size=len(X))
     assert rb.KMeansGroups(5).fit(np.column_stack([X, huge])).labels_.tolist() == [*TRUTH, 4]
+
+
+@pytest.mark.parametrize("grouper", GROUPERS)
+def test_a_fit_with_constant_columns_equals_the_fit_without(X, grouper):
+    y, padded = X[:, 0] - X[:, 1], np.insert(X, 5, 3.0, axis=1)
+    plain, fitted = (
+        rb.fit_path(data, y, "sparse-group-lasso", groups=grouper(4), n_lambdas=5, tol=1e-8)
+        for data in (X, padded)
+    )
+    np.testing.assert_allclose(fitted.coef, np.insert(plain.coef, 5, 0, axis=1), atol=1e-6)
+
+
+def test_a_grid_search_tunes_k(X):
+    model = rb.SparseRegressor("sparse-group-lasso", groups=rb.KMeansGroups(), lam=0.1)
+    search = GridSearchCV(model, {"groups__k": [2, 4]}, cv=2).fit(X, X[:, 0])
+    assert len(search.best_estimator_.path_.groups) == search.best_params_["groups__k"]
