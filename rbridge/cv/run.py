@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -29,31 +29,20 @@ def cv_path(
     y: Any,
     penalty: Penalty | str | Sequence[Penalty | str],
     *,
-    groups: Any = None,
-    overlap: str = "union",
-    family: str = "gaussian",
-    lambdas: Any = None,
-    n_lambdas: int = 100,
-    lambda_min_ratio: float | None = None,
-    sample_weight: Any = None,
-    offset: Any = None,
-    penalty_factor: Any = None,
-    group_weights: Mapping[Any, float] | None = None,
-    ties: str = "breslow",
-    multinomial: str = "ungrouped",
-    standardize: bool = True,
-    fit_intercept: bool = True,
-    tol: float = 1e-4,
-    backend: str = "native",
     cv: Any = 10,
     measure: str = "deviance",
     random_state: Any = 0,
     n_jobs: int | None = None,
+    lambdas: Any = None,
+    n_lambdas: int = 100,
+    lambda_min_ratio: float | None = None,
+    tol: float = 1e-4,
+    **options: Any,
 ) -> CVPath:
     """Choose λ, and the best of several penalties, by cross-validation.
 
     Each fold is fitted at the λ values of the fit to all rows. Its scaling, bases and θ come from
-    its own training rows. A grouper is fitted once. The parameters not listed are ``fit_path``'s.
+    its own training rows. A grouper is fitted once.
 
     Parameters
     ----------
@@ -68,30 +57,17 @@ def cv_path(
         Seeds the folds, if ``cv`` is a number.
     n_jobs
         The number of joblib workers that share the folds. The result does not depend on it.
+    lambdas, n_lambdas, lambda_min_ratio, tol, **options
+        All other arguments of ``fit_path``, such as ``groups``, ``family`` and ``backend``.
 
     Returns
     -------
     CVPath
     """
-    penalties = read_penalties(penalty)
+    penalties = _read_penalties(penalty)
     require_same_row_order(X, cv=cv)
-    task = read_task(
-        X,
-        y,
-        groups=groups,
-        overlap=overlap,
-        family=family,
-        sample_weight=sample_weight,
-        offset=offset,
-        penalty_factor=penalty_factor,
-        group_weights=group_weights,
-        ties=ties,
-        multinomial=multinomial,
-        standardize=standardize,
-        fit_intercept=fit_intercept,
-        backend=backend,
-    )
-    require_measure(measure, family)
+    task = read_task(X, y, **options)
+    require_measure(measure, task.outcome.family)
     folds = read_folds(cv, task.X, task.outcome, random_state)
     with one_blas_thread():
         fits = [
@@ -105,7 +81,7 @@ def cv_path(
     return validation.result
 
 
-def read_penalties(penalty: Any) -> list[Penalty]:
+def _read_penalties(penalty: Any) -> list[Penalty]:
     """Return a penalty, or a list of them, as a list."""
     listed = penalty if isinstance(penalty, list | tuple) else [penalty]
     if not listed:

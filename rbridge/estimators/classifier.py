@@ -19,14 +19,8 @@ from .base import SparseEstimator, read_target
 class SparseClassifier(ClassifierMixin, SparseEstimator):  # type: ignore[misc]
     """Penalised logistic regression, with λ chosen by cross-validation.
 
-    It is binomial for two classes and multinomial for more. Labels may be of any type. The
-    parameters not listed are ``cv_path``'s.
-
-    Parameters
-    ----------
-    lam : "min", "1se" or float
-        The λ with the best score, the largest within one standard error of it, or λ itself,
-        which skips the cross-validation.
+    It is binomial for two classes and multinomial for more. Labels may be of any type. ``lam`` is as
+    in ``SparseRegressor``, and the other parameters are ``cv_path``'s.
 
     Attributes
     ----------

@@ -19,14 +19,8 @@ from .base import SparseEstimator
 class SparseCox(SparseEstimator):
     """Penalised Cox regression, with λ chosen by cross-validation.
 
-    ``y`` has two columns: the time, and 1 for an event or 0 for censoring. The parameters not
-    listed are ``cv_path``'s.
-
-    Parameters
-    ----------
-    lam : "min", "1se" or float
-        The λ with the best score, the largest within one standard error of it, or λ itself,
-        which skips the cross-validation.
+    ``y`` has two columns: the time, and 1 for an event or 0 for censoring. ``lam`` is as
+    in ``SparseRegressor``, and the other parameters are ``cv_path``'s.
 
     Attributes
     ----------

@@ -48,8 +48,8 @@ def describe_caveats(results: list[SplitResult]) -> Iterator[str]:
     trials = [trial for result in results for trial in result.trials]
     if twins := list(dict.fromkeys(trial.grouping for trial in trials if trial.indistinct)):
         yield (
-            f"group-lasso cannot tell some groups of {' and '.join(twins)} apart: those with as "
-            "many genes as there are samples span one space, and share the fit equally. "
+            f"group-lasso cannot tell some groups of {' and '.join(twins)} apart. They span one "
+            "space, as all with more genes than samples do, and share the fit equally. "
             "GroupLasso(orthonormalize=False) keeps them distinct."
         )
     for name, groups in results[0].groups.items():
