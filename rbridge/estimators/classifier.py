@@ -19,8 +19,8 @@ from .base import SparseEstimator, read_target
 class SparseClassifier(ClassifierMixin, SparseEstimator):  # type: ignore[misc]
     """Penalised logistic regression, with λ chosen by cross-validation.
 
-    It is binomial for two classes and multinomial for more. Labels may be of any type. ``lam`` is as
-    in ``SparseRegressor``, and the other parameters are ``cv_path``'s.
+    It is binomial for two classes and multinomial for more. Labels may be of any type. ``lam`` is
+    as in ``SparseRegressor``, and the other parameters are ``cv_path``'s.
 
     Attributes
     ----------
