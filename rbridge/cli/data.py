@@ -50,7 +50,7 @@ class Data:
         if self.family == "cox":
             outcome += f": {self.y.iloc[:, 1].sum():.0f} events"
         elif self.family in ("binomial", "multinomial"):
-            outcome += ": " + ", ".join(f"{n} {k}" for k, n in self.y.value_counts().items())
+            outcome += ": " + ", ".join(f"{k} in {n}" for k, n in self.y.value_counts().items())
         size = f"{len(self.X)} samples, {len(self.genes)} genes"
         facts = {"Data": f"{self.path.name}: {size}", "Outcome": outcome}
         return facts | ({"Unpenalised": ", ".join(self.covariates)} if self.covariates else {})

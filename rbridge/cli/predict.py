@@ -27,7 +27,10 @@ def run(args: Namespace, console: Console) -> None:
     if model.has_offset and not offset_name:
         raise ValueError("this model was fitted with an offset; name its variable with --offset")
     variables = open_variables(args, model.variables, console)
-    offset = _offset(variables, offset_name) if offset_name else None
+    offset = None
+    if offset_name:
+        _require(variables, offset_name, "the offset")
+        offset = variables.numbers(offset_name)
     X = _predictors(model, variables)
     columns = _predictions(model, X, offset)
     if args.times:
@@ -36,12 +39,11 @@ def run(args: Namespace, console: Console) -> None:
     emit_csv(pd.DataFrame({"sample": X.index} | columns), args.out)
 
 
-def _offset(variables: Variables, name: str) -> pd.Series[float]:
+def _require(variables: Variables, name: str, role: str) -> None:
     if not variables.has(name):
         raise ValueError(
-            f"the model needs an offset, but there is no variable {name!r}; see --offset"
+            f"the model needs {role} {name!r}: add it, or give its file with --samples"
         )
-    return variables.numbers(name)
 
 
 def _predictors(model: SavedModel, variables: Variables) -> pd.DataFrame:
@@ -49,6 +51,7 @@ def _predictors(model: SavedModel, variables: Variables) -> pd.DataFrame:
     others = [name for name in model.variables if name in model.covariates]
     X = table.select([name for name in model.variables if name not in others])
     for name in others:
+        _require(variables, name, "the covariate")
         X[name] = variables.numbers(name) if model.covariates[name] is None else variables.get(name)
     if (empty := X.isna().all(axis=1)).any() and len(X.columns) > 1:
         raise ValueError(f"no value that the model uses is present for {some(X.index[empty])}")

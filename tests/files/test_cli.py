@@ -55,7 +55,7 @@ def test_weights_offsets_and_covariates(rbridge, genes, clinical):
     ).fit(X, clinical["count"], clinical["age"], offset)
     np.testing.assert_allclose(table["prediction"], estimator.predict(X, offset), rtol=1e-3)
 
-    assert "needs an offset" in rbridge("predict model.json genes.csv").err
+    assert "needs the offset 'exposure'" in rbridge("predict model.json genes.csv").err
     clinical.replace("west", "south").to_csv("clinical.csv")
     assert "'site' has 'south'" in rbridge(f"predict model.json {BOTH}").err
 
