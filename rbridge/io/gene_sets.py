@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 
-from .text import FileError, FilePath, read_lines, some, suffix, tidy
+from .text import FileError, FilePath, read_lines, require_one_spelling, some, suffix, tidy
+
+_GROUP_HEADER = re.compile(r"(?i)group|cluster|module|pathway|(gene[ ._]?)?set")
+_MOST_COLUMNS = 50
 
 
 def read_gmt(path: FilePath) -> dict[str, list[str]]:
@@ -57,41 +61,42 @@ def read_groups(path: FilePath, genes: Collection[str]) -> dict[str, list[str]]:
     """
     if suffix(path) == ".gmt":
         return read_gmt(path)
-    pairs = _read_pairs(path)
-    measured = set(genes)
-    hits = [len(measured.intersection(side)) for side in zip(*pairs, strict=True)]
-    if not any(hits):
-        raise FileError(
-            path,
-            f"has {some(pairs[-1])} and the like, but none of the genes {some(genes, 3)}",
-        )
-    if hits[1] > hits[0]:
-        pairs = [(gene, group) for group, gene in pairs]
+    measured, columns = set(genes), _read_columns(path)
+    gene_column = max(columns, key=lambda column: len(measured.intersection(column)))
+    if measured.isdisjoint(gene_column):
+        found = some(column[-1] for column in columns)
+        raise FileError(path, f"has {found} and the like, but none of the genes {some(genes, 3)}")
+    group_column = _group_column(path, [c for c in columns if c is not gene_column])
+    rows = zip(gene_column, group_column, strict=True)
+    pairs = list(dict.fromkeys(row for row in rows if {"", "NA"}.isdisjoint(row)))
+    if pairs and pairs[0][0] not in measured and all(pairs[0][1] != p[1] for p in pairs[1:]):
+        del pairs[0]  # the header
+    if not pairs:
+        raise FileError(path, "has no line with both a gene and a group")
     groups: dict[str, list[str]] = {}
-    has_header = pairs[0][0] not in measured and all(pairs[0][1] != p[1] for p in pairs[1:])
-    for gene, group in dict.fromkeys(pairs[has_header:]):
+    for gene, group in pairs:
         groups.setdefault(group, []).append(gene)
+    require_one_spelling(path, "group", groups)
     return groups
 
 
-def _read_pairs(path: FilePath) -> list[tuple[str, str]]:
+def _read_columns(path: FilePath) -> list[list[str]]:
     # Imported here so that `read_gmt` needs neither pandas nor Arrow.
-    from .cells import BLANK
     from .expression import open_source
     from .sheet import split_lines
 
     source = open_source(path)
     sheet = split_lines(path, source) if isinstance(source, list) else source
-    filled = sheet.kinds != BLANK
-    columns = [j for j, used in enumerate(filled.any(axis=0)) if used]
-    if len(columns) == 3 and not filled[0, columns[0]]:
-        columns = columns[1:]  # R's and pandas' row numbers
-    if len(columns) != 2:
-        raise FileError(
-            path, f"has {len(columns)} columns; a table of groups has two, the gene and its group"
-        )
-    rows = zip(sheet.column(columns[0]), sheet.column(columns[1]), strict=True)
-    pairs = [(a, b) for a, b in rows if {a, b}.isdisjoint(("", "NA"))]
-    if not pairs:
-        raise FileError(path, "has no line with both a gene and a group")
-    return pairs
+    width = min(sheet.values.shape[1], _MOST_COLUMNS)
+    columns = [column for column in map(sheet.column, range(width)) if any(column)]
+    if len(columns) < 2:
+        raise FileError(path, "needs two columns, the gene and its group")
+    return columns
+
+
+def _group_column(path: FilePath, columns: list[list[str]]) -> list[str]:
+    if len(columns) > 1:
+        columns = [c for c in columns if _GROUP_HEADER.fullmatch(next(filter(None, c)))]
+    if len(columns) != 1:
+        raise FileError(path, "has more than two columns; call the one with the groups 'group'")
+    return columns[0]

@@ -134,13 +134,10 @@ def load_model(path: FilePath) -> SavedModel:
         raise FileError(path, f"is not a model file, as it is not JSON ({error})") from None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise FileError(path, f'is not a model file: it lacks "format": "{FORMAT}"')
-    if content.get("version") != VERSION:
-        raise FileError(
-            path,
-            f"has format version {content.get('version')!r:.20}, and this release reads version "
-            f"{VERSION}; upgrade rbridge",
-        )
-    return _read_version_1(_Fields(path, content))
+    fields = _Fields(path, content)
+    if (found := fields.get("version", int, lambda number: number >= 1)) > VERSION:
+        raise FileError(path, f"has format version {found}, from a later release; upgrade rbridge")
+    return _read_version_1(fields)
 
 
 def _read_version_1(fields: _Fields) -> SavedModel:

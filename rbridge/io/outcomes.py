@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from .table import Table
-from .text import FileError, FilePath, Spellings, note, some, suffix
+from .text import FileError, FilePath, Spellings, fold, note, require_one_spelling, some, suffix
 
 # Each pair is (censored, event), in lower case.
 _EVENT_WORDS = [
-    (0, 1),
+    ("0", "1"),
     ("false", "true"),
     ("no", "yes"),
     ("censored", "event"),
@@ -54,16 +53,16 @@ class Variables:
 
     def events(self, name: str, event_value: str | None = None) -> pd.Series[float]:
         """1 for an event and 0 for a censored time."""
-        values = self.get(name).map(_fold, na_action="ignore")
+        values = self.get(name).map(_spell, na_action="ignore")
         seen = set(values.dropna())
         if event_value is None:
             event = next((pair[1] for pair in _EVENT_WORDS if seen <= set(pair)), None)
         else:
-            event = next((value for value in seen if _spell(value) == _fold(event_value)), None)
+            event = fold(event_value) if fold(event_value) in seen else None
         if event is None:
             raise FileError(
                 self._source(name),
-                f"{name!r} has the values {some(sorted(map(_spell, seen)))}; "
+                f"{name!r} has the values {some(sorted(seen))}; "
                 "say which of them is the event with --event-value",
             )
         return (values == event).astype(float).where(values.notna())
@@ -120,17 +119,8 @@ def _check_labels(path: FilePath, labels: pd.Series[Any]) -> None:
             f"{labels.name!r} is mostly numbers, but has {some([labels[sample]])} for sample "
             f"{sample}; write a number, or NA if it is missing",
         )
-    distinct = labels.drop_duplicates()
-    alike = distinct[distinct.map(_fold).duplicated(keep=False)]
-    if len(alike):
-        raise FileError(path, f"{labels.name!r} has {some(alike)}; spell each class in one way")
-
-
-def _fold(value: object) -> object:
-    if isinstance(value, str):
-        return unicodedata.normalize("NFKC", value).casefold().rstrip(".")
-    return value
+    require_one_spelling(path, "class", labels)
 
 
 def _spell(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return f"{value:g}" if isinstance(value, float) else fold(str(value))

@@ -60,6 +60,18 @@ def tidy(name: str) -> str:
     return unicodedata.normalize("NFC", name.replace("\0", "").strip())
 
 
+def fold(label: str) -> str:
+    """Remove the differences between labels that are most likely slips of the keyboard."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+
+
+def require_one_spelling(path: FilePath, what: str, labels: Iterable[str]) -> None:
+    first: dict[str, str] = {}
+    for label in labels:
+        if (other := first.setdefault(fold(label), label)) != label:
+            raise FileError(path, f"has both {some([other, label])}; spell each {what} in one way")
+
+
 def suffix(path: FilePath) -> str:
     """The extension that tells the format: lower case, and before any ``.gz``."""
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix

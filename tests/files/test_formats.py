@@ -114,11 +114,25 @@ def test_bad_gmt(write, text, cause):
         "gene,cluster\na,1\nb,1\nb,2\nc,2\nd,NA\n",
         "pathway\tsymbol\n1\ta\n1\tb\n2\tb\n2\tc\n",
         '"","gene","group"\n"1","a",1\n"2","b",1\n"3","b",2\n"4","c",2\n',
+        "gene,score,module\na,0.5,1\nb,0.1,1\nb,0.2,2\nc,0.9,2\n",
         "My groups\n\ngene;group\na;1\nb;1\nb;2\nc;2\n",
     ],
 )
 def test_table_of_groups(write, text):
     assert rb.read_groups(write("a.csv", text), "abcd") == {"1": ["a", "b"], "2": ["b", "c"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,Repair\nb,repair\n", "both 'Repair', 'repair'"),
+        ("a,1,u\nb,2,v\n", "more than two columns"),
+        ("x,1\ny,2\n", "none of the genes 'a', 'b'"),
+    ],
+)
+def test_bad_table_of_groups(write, text, cause):
+    with pytest.raises(rb.FileError, match=cause):
+        rb.read_groups(write("a.csv", text), "ab")
 
 
 PIECES = [*'\t\n\r ,;"#!:-.0129a\x00é²', "NA", "inf", "#numeric", "99999999999999999999", ""]
