@@ -20,7 +20,8 @@ fit_path <- function(x, y, family, group, penalty, parameter, multiplier, power,
   # With unpenalised columns grpreg moves the first lambda, so a spare one goes first.
   spare <- if (any(group == 0) && penalty != "gBridge") 1e3 * max(unit, lambdas^power)
   if (penalty == "gBridge") {
-    fit <- upward(lambdas, function(lambda, max_iter) {
+    max_iter <- min(max(ceiling(2e10 / length(x)), 1e5), MAX_ITER) # it may take several tries
+    fit <- upward(lambdas, function(lambda) {
       run(grpreg::gBridge, z, y, group, family, lambda = lambda, gamma = parameter, max_iter = max_iter)
     })
   } else {
@@ -57,24 +58,23 @@ finished <- function(fit, max_iter) {
   )
 }
 
-# gBridge runs upward, from the smallest lambda at which it finds a fit.
+# gBridge runs upward, and fails or crawls if it starts near saturation. So bisect for a start.
 upward <- function(lambdas, fit_at) {
+  best <- list()
   works <- 0
   fails <- length(lambdas) + 1
-  saturated <- FALSE
   while (fails - works > 1) {
     count <- if (fails > length(lambdas)) length(lambdas) else (works + fails) %/% 2
-    probe <- fit_at(lambdas[count], MAX_ITER / 40) # the rest of the path needs its share
-    if (length(probe$beta)) {
+    fit <- fit_at(lambdas[count:1])
+    if (identical(ncol(fit$beta), as.integer(count))) {
       works <- count
+      best$beta <- fit$beta[, count:1]
     } else {
       fails <- count
-      saturated <- probe$saturated
+      best$saturated <- fit$saturated
     }
   }
-  beta <- if (works) fit_at(lambdas[works:1], MAX_ITER)$beta
-  whole <- identical(ncol(beta), as.integer(works))
-  list(beta = if (whole) beta[, works:1], saturated = saturated && (whole || !works))
+  best
 }
 
 # Of the coefficients that give a group's fit, take the shortest on the scale of x.

@@ -34,5 +34,5 @@ def prepare(problem: Problem) -> Job:
             "lambda is multiplied by 4, since it fits a given one at a quarter",
             "each lambda is repeated, since its outer loop ends early",
         ]
-    job.tightest = 1e-6
+    job.tightest, job.precision = 1e-7, 1e-4
     return job

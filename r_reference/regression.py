@@ -70,7 +70,7 @@ def solve(problem: Problem, lambdas: Floats, tol: float, floor: float) -> Soluti
         stalled = attempt > 1 and not worst < least / 2  # R's own limits are the cause
         if best is None or (worst < least and len(solution.values) >= len(best.values)):
             best, least = solution, worst
-        if least <= tol or stalled:
+        if least <= max(tol, job.tightest) or stalled:
             break
         effort[np.flatnonzero(~(solution.kkt <= tol))] += 1
     assert best is not None

@@ -1,6 +1,11 @@
 from . import datasets as datasets
 from . import penalties as penalties
 from . import plots as plots
+from . import testing as testing
+from .check import Agreement as Agreement
+from .check import Diagnosis as Diagnosis
+from .check import check_against_r as check_against_r
+from .check import doctor as doctor
 from .clustering.gap import GapResult as GapResult
 from .clustering.gap import gap_statistic as gap_statistic
 from .clustering.groupers import HierarchicalGroups as HierarchicalGroups

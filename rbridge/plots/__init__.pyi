@@ -1,3 +1,4 @@
+from .agreement import plot_agreement as plot_agreement
 from .clusters import plot_clusters as plot_clusters
 from .clusters import plot_dendrogram as plot_dendrogram
 from .clusters import plot_gap as plot_gap
