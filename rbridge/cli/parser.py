@@ -134,6 +134,8 @@ def _check(command: Any) -> None:
         "FILE",
         "judge this fit of yours: an .rds file, or a CSV of lambda and coefficients",
     )
+    _option(command, "--n-lambdas", "N", "the length of the path", type=count, default=100)
+    _option(command, "--out", "FILE", "write the differences at each lambda as CSV")
 
 
 def _file(command: Any, optional: bool) -> Any:

@@ -235,3 +235,34 @@ def test_predict_names_the_missing_genes(rbridge, genes):
     run = rbridge("predict model.json new.csv")
     assert run.status == 2
     assert "'g0', 'g4'" in run.err
+
+
+@pytest.mark.r("glmnet")
+def test_check_agrees_with_r(rbridge):
+    run = rbridge("check data.csv --response y --n-lambdas 5 --out table.csv --report check.html")
+    assert run.status == 0, run.out + run.err
+    assert "glmnet" in run.out
+    assert pd.read_csv("table.csv")["coef_diff"].max() < 1e-6
+    assert "data:image/png" in Path("check.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.r("glmnet")
+def test_the_backends_are_interchangeable(rbridge):
+    fit = "data.csv --response y --lambda 0.05 --backend"
+    native, r = (predictions(rbridge, f"{fit} {backend}") for backend in ("native", "r"))
+    pd.testing.assert_frame_equal(native, r, atol=1e-3)
+    assert rb.load_model("model.json").about["settings"]["backend"] == "r"
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1, 0), (1.05, 1)])
+def test_check_exits_with_1_on_a_wrong_fit(rbridge, genes, clinical, factor, status):
+    path = rb.fit_path(genes, clinical["size"], "lasso", lambdas=[0.3, 0.1], tol=1e-10)
+    (factor * path.to_frame()).assign(intercept=path.intercept).to_csv("theirs.csv")
+    run = rbridge(f"check {BOTH} --response size --r-fit theirs.csv")
+    assert run.status == status, run.out + run.err
+
+
+def test_doctor_covers_each_package(rbridge):
+    run = rbridge("doctor")
+    assert run.status == 0
+    assert all(name in run.out for name in ("rpy2", "glmnet", "grpreg", "SGL", "pcLasso"))

@@ -1,0 +1,12 @@
+"""``rbridge doctor``."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from ..check import doctor
+from .console import Console
+
+
+def run(args: Namespace, console: Console) -> None:
+    print(doctor())
