@@ -6,8 +6,9 @@ import numpy as np
 
 from rbridge.arrays import Floats
 from rbridge.families import FAMILIES, Cox, Outcome
+from rbridge.problem.components import Quadratic
 
-from .engine.couplings import Coupling
+from .engine.couplings import QUADRATIC, Coupling
 from .engine.descent import Descent
 from .engine.design import BATCH, Design
 from .engine.direction import MEMORY, MOST_PINS, Steering
@@ -15,6 +16,7 @@ from .engine.driver import Driver
 from .engine.face import Face
 from .engine.factor import Factor
 from .engine.families import Loss
+from .engine.group_factors import GroupFactors
 from .engine.line_search import Line
 from .engine.model import Model
 from .engine.preconditioner import LARGEST_FACTOR, Preconditioner
@@ -25,28 +27,28 @@ from .machine import WIDTH, padded
 from .program import Program
 
 _FACTOR_ROWS = np.cumsum(np.append(0, np.arange(LARGEST_FACTOR) // WIDTH * WIDTH + WIDTH))
+_ANCHORS = 4
 _BATCH_PLACES = np.arange(BATCH)
 
 
 def assemble(program: Program) -> Driver:
-    """Return a driver with no room yet, no coupling and a convex penalty."""
+    """Return a driver with a convex penalty, and no room yet."""
     design, loss = _design(program), _loss(program.outcome)
-    loss.constant += program.deviance_offset
     count, span = len(design.column), len(loss.eta)
     face = Face()
     face.allocate(count, "state was_active")
     model = Model(design=design, loss=loss, penalty=_penalty(program), face=face, one=[1.0])
-    model.coupling = Coupling()
+    model.coupling = _quadratic(program, program.quadratic) if program.quadratic else Coupling()
     model.allocate(span, "scratch")
     pre = Preconditioner(factor=Factor(rows=_FACTOR_ROWS), vector_starts=span * _BATCH_PLACES)
-    pre.factor.allocate(WIDTH, "panel")
+    pre.groups = _group_factors(model.coupling) if program.quadratic else GroupFactors()
     pre.allocate(BATCH * span, "vectors")
     pre.allocate(BATCH, "vector_weights multiples")
     steering, line = Steering(scale=1.0), Line()
     steering.allocate(MEMORY, "products shares")
     line.allocate(span, "origin shift")
     descent = Descent(model=model, pre=pre, steering=steering, line=line)
-    driver = Driver(descent=descent, screen=_screen(program, design), offset=loss.eta.copy())
+    driver = Driver(descent=descent, screen=_screen(program, model), offset=loss.eta.copy())
     driver.allocate(count, "record_place")
     return driver
 
@@ -71,7 +73,7 @@ def make_room(driver: Driver, room: int) -> None:
     pre.allocate(room, "diagonal radial correction")
     pre.reserve(BATCH * size, "products")
     pre.factor.reserve(_FACTOR_ROWS[size], "cells")
-    pre.factor.reserve(size, "carry")
+    pre.factor.reserve(size, "panel carry")
     if span <= size:
         pre.reserve(_FACTOR_ROWS[span], "gram system")
     steering.reserve(MEMORY * room, "steps changes")
@@ -156,25 +158,76 @@ def _penalty(program: Program) -> Penalty:
     return penalty
 
 
-def _screen(program: Program, design: Design) -> Screen:
-    (n, p), stride = program.design.X.shape, design.stride
-    capacity = 4 * min(program.outputs, 3) + max(program.outputs - 3, 0)
-    screen = Screen(capacity=capacity, gradient_starts=np.arange(capacity) * padded(p))
-    screen.allocate(capacity * stride, "anchors basis")
-    screen.allocate(stride, "inverse_roots rest")
-    screen.allocate(capacity * capacity, "triangle mix")
-    screen.reserve(capacity * padded(p), "gradients")
-    screen.reserve(p + 1, "estimate")
-    screen.reserve(len(design.column), "bound")
-    screen.reserve(len(design.column) + 1, "suspects")
-    screen.inverse_roots[:n] = program.outcome.weights**-0.5
+def _screen(program: Program, model: Model) -> Screen:
+    design, count = model.design, program.n_penalized
+    n, extra = model.loss.n, len(model.coupling.rows) // program.outputs
+    capacity, span = _ANCHORS + 3 * (min(program.outputs, 8) - 1), design.stride + extra
+    capacity = max(capacity, program.outputs)
+    columns = program.columns[:count]
+    screen = Screen(capacity=capacity, columns=columns, lengths=design.length.take(columns))
+    screen.entry_step, screen.output_step = (program.outputs, 1) if program.pooled else (1, count)
+    screen.allocate(capacity * max(span, capacity), "anchors basis triangle mix")
+    screen.allocate(span, "row_scales rest")
+    screen.reserve(capacity * count, "cosines")
+    screen.reserve(max(len(design.column), len(design.slot)), "products bound")
+    screen.reserve(len(design.column), "suspects")
+    screen.row_scales[:n] = program.outcome.weights**-0.5
+    if extra:  # each part of a column counts about equally in its length
+        squares = model.coupling.own[:: screen.entry_step][:count]
+        screen.row_scales[design.stride :] = scale = np.sqrt(
+            squares.sum() / np.sum(screen.lengths**2)
+        )
+        screen.lengths = np.sqrt(screen.lengths**2 + squares / scale**2)
     if program.known_gradient is not None:
         _anchor(screen, *program.known_gradient)
     return screen
 
 
 def _anchor(screen: Screen, in_rows: Floats, in_columns: Floats) -> None:
-    (outputs, n), p = in_rows.shape, in_columns.shape[1]
-    screen.anchors.reshape(screen.capacity, -1)[:outputs, :n] = in_rows * screen.inverse_roots[:n]
-    screen.gradients.reshape(screen.capacity, -1)[:outputs, :p] = in_columns
-    screen.passes = outputs
+    span, count = len(screen.rest), len(screen.columns)
+    for slot, (rows, products) in enumerate(zip(in_rows, in_columns, strict=True)):
+        vector = rows * screen.row_scales[: len(rows)]
+        inverse = 1 / max(float(vector @ vector) ** 0.5, 1e-300)
+        screen.anchors[slot * span : slot * span + len(rows)] = inverse * vector
+        cosines = products.take(screen.columns) * inverse / screen.lengths
+        screen.cosines[slot * count : (slot + 1) * count] = cosines
+    screen.passes = len(in_rows)
+
+
+def _quadratic(program: Program, quadratic: Quadratic) -> Coupling:
+    parts, outputs = quadratic.components, np.arange(program.outputs)[:, None]
+    ranks, sizes = np.array([part.axes.shape for part in parts]).T
+    rows = padded(ranks)
+    cells = np.append(0, np.cumsum(rows * sizes))
+    coupling = Coupling(
+        kind=QUADRATIC, group_rows=np.append(0, np.cumsum(np.tile(rows, len(outputs))))
+    )
+    coupling.allocate(cells[-1], "roots")
+    coupling.allocate(coupling.group_rows[-1], "rows")
+    own = np.empty(program.n_penalized)
+    for k, first in enumerate((np.cumsum(sizes) - sizes).tolist()):
+        root = coupling.roots[cells[k] : cells[k + 1]].reshape(sizes[k], rows[k])
+        root[:, : ranks[k]] = quadratic.root(k).T
+        own[first : first + sizes[k]] = np.einsum("ij,ij->i", root, root)
+    lengths = np.repeat(rows, sizes)
+    groups = np.repeat(np.arange(len(parts)), sizes) + len(parts) * outputs
+    coupling.root_start = program.per_coordinate(np.cumsum(lengths) - lengths)
+    coupling.group, coupling.own = program.per_coordinate(groups, -1), program.per_coordinate(own)
+    return coupling
+
+
+def _group_factors(coupling: Coupling) -> GroupFactors:
+    sizes = np.bincount(coupling.group[coupling.group >= 0])
+    # A wide group's face outgrows its rank only in passing.
+    room = np.minimum(np.minimum(sizes, np.diff(coupling.group_rows) + 2 * BATCH), LARGEST_FACTOR)
+    factors = GroupFactors(
+        factor=Factor(rows=_FACTOR_ROWS),
+        starts=np.append(0, np.cumsum(room)),
+        cell_starts=np.append(0, np.cumsum(_FACTOR_ROWS[room])),
+    )
+    factors.factor.reserve(factors.cell_starts[-1], "cells")
+    factors.factor.reserve(max(room.max(), WIDTH), "panel carry")
+    factors.allocate(len(room), "sizes")
+    factors.reserve(factors.starts[-1], "places coordinates")
+    factors.reserve(room.max(), "given solved")
+    return factors

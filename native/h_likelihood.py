@@ -67,7 +67,7 @@ def _solve_union(problem: Problem, lambdas: Floats, tolerances: Floats, floor: f
     solver.driver.closed = 1
     blocks = penalty.block[convex.coordinates]
     for point, start in enumerate(convex.values):
-        solver.seed(convex.coordinates, start)
+        solver.seed(*convex.nonzero(point, program))
         penalty.length[:-1] = np.sqrt(np.bincount(blocks, start**2, len(penalty.norm))[:-1])
         penalty.shape, penalty.norm[:-1], descent.slack = CONVEX, program.norm, _SLACK
         for _ in range(_MOST_ROUNDS):
@@ -167,7 +167,7 @@ def _solve_product(problem: Problem, lambdas: Floats, tolerances: Floats, floor:
     l1, weights = solver.model.penalty.l1[: program.n_penalized], problem.l1[layout.starts[:-1]]
     equal_shares, theta = 1 / shared.copies[members], problem.form.parameter
     for point, start in enumerate(convex.values):
-        solver.seed(convex.coordinates, start)
+        solver.seed(*convex.nonzero(point, program))
         shares, typical = equal_shares.copy(), 0.3 * lambdas[point] * _rescaling(problem)
         coef = solver.dense(convex.coordinates, start)
         for _ in range(_MOST_ROUNDS):

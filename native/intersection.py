@@ -41,11 +41,13 @@ class Intersection:
         )
         self.term.allocate(members.size, "multiplier")
         self.term.allocate(len(self.sizes), "radius")
-        self.term.allocate(program.outputs * program.n_entries, "coef gradient diagonal")
+        self.term.allocate(program.outputs * program.n_entries, "coef gradient own")
         self.solver.model.coupling = self.term
         self.fit = np.zeros(len(self.term.coef))  # with exact zeros
         self.fit[program.outputs * program.n_penalized :] = program.start.ravel()
         self.residual = self.deviance = np.inf
+        self.solver.driver.closed = 1  # the term costs more than watching every column does
+        self.solver.seed(np.arange(len(self.fit)), self.fit)
 
     def norms(self, by_member: Floats) -> Floats:
         """Return each group's norm."""

@@ -9,9 +9,8 @@ import numpy as np
 from rbridge.arrays import Floats, Ints
 from rbridge.backend import Solution
 from rbridge.problem import Problem
-from rbridge.problem.components import Quadratic
 
-from .engine import couplings, slopes
+from .engine import slopes
 from .program import Program, Record
 from .solver import Solver
 from .substitution import substitute
@@ -65,7 +64,7 @@ def solve_bridge(problem: Problem, lambdas: Floats, tolerances: Floats, floor: f
     lasso = Solver(replace(program, l1=program.l1 * weights[layout.owner]).without_blocks())
     start = follow_downward(lasso, problem, lambdas[-1:], tolerances[-1:], 0.0)
     solver = _solver(problem, program)
-    solver.seed(start.coordinates, start.values[0])
+    solver.seed(*start.nonzero(0, program))
     solver.model.penalty.discount[:-1] = solver.model.penalty.entry_discount[:-1] = np.inf
     solver.plan(lambdas[::-1], tolerances[::-1], np.zeros(len(lambdas)))
     return program.solution(solver.follow(0.0).take(slice(None, None, -1)))
@@ -107,24 +106,4 @@ def _solver(problem: Problem, program: Program) -> Solver:
         penalty.entry_rescaling = {"gel": 0.25, "cmcp": 1.0}.get(form.shape, 0.0)
     moving = family == "poisson" or (family == "cox" and form.l1 > 0)
     solver.model.rescales = int(form.rescale and moving)
-    if problem.quadratic and problem.quadratic.theta:
-        solver.model.coupling = _quadratic(problem, problem.quadratic, program)
     return solver
-
-
-def _quadratic(problem: Problem, quadratic: Quadratic, program: Program) -> couplings.Coupling:
-    layout = problem.layout
-    roots = [quadratic.root(k).T for k in range(layout.n_blocks)]
-    ranks = np.array([root.shape[1] for root in roots])
-    rank = ranks[layout.owner]
-    tops = (np.cumsum(ranks) - ranks)[layout.owner] + ranks.sum() * np.arange(program.outputs)[
-        :, None
-    ]
-    return couplings.Coupling(
-        kind=couplings.QUADRATIC,
-        roots=np.concatenate([root.ravel() for root in roots]),
-        root_start=program.per_coordinate(np.cumsum(rank) - rank),
-        row_start=program.per_coordinate(tops),
-        rank=program.per_coordinate(rank),
-        rows=np.zeros(program.outputs * ranks.sum()),
-    )

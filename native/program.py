@@ -11,6 +11,7 @@ from rbridge.arrays import Floats, Ints
 from rbridge.backend import Solution
 from rbridge.families import Outcome
 from rbridge.problem import Design, Problem
+from rbridge.problem.components import Quadratic
 
 
 class Record(NamedTuple):
@@ -20,6 +21,12 @@ class Record(NamedTuple):
     values: Floats  # (L, coordinates)
     residuals: Floats  # absolute
     deviances: Floats
+
+    def nonzero(self, point: int, program: Program) -> tuple[Ints, Floats]:
+        """Return the coordinates that are nonzero or free at one λ, and their values."""
+        values = self.values[point]
+        kept = (values != 0) | (self.coordinates >= program.outputs * program.n_penalized)
+        return self.coordinates[kept], values[kept]
 
     def take(self, points: slice | Ints) -> Record:
         return Record(self.coordinates, *(array[points] for array in self[1:]))
@@ -40,7 +47,7 @@ class Program:
     pooled: bool
     start: Floats  # (outputs, free entries), then the intercepts if there are any
     known_gradient: tuple[Floats, Floats] | None = None  # in the rows and the columns, at the start
-    deviance_offset: float = 0.0
+    quadratic: Quadratic | None = None
 
     @classmethod
     def of(cls, problem: Problem) -> Program:
@@ -60,6 +67,7 @@ class Program:
             pooled=problem.task.pooled,
             start=start,
             known_gradient=(null.gradient, problem.task.start.gradient),
+            quadratic=problem.quadratic if problem.quadratic and problem.quadratic.theta else None,
         )
 
     def without_blocks(self) -> Program:

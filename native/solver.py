@@ -23,18 +23,17 @@ class Solver:
         self.driver = assemble(program)
         self.model = self.driver.descent.model
         self.driver.margin = 0.98 if self.model.penalty.has_norms else 0.95
-        self._first_free = program.outputs * program.n_penalized
-        self.seed(self._first_free + np.arange(program.start.size), program.start.ravel())
+        first_free = program.outputs * program.n_penalized
+        self.seed(first_free + np.arange(program.start.size), program.start.ravel())
 
     def seed(self, coordinates: Ints, values: Floats) -> None:
-        """Start from a fit, which must list every free coordinate."""
-        kept = (values != 0) | (coordinates >= self._first_free)
-        face, count = self.model.face, int(kept.sum())
+        """Start from a fit, which must list every free coordinate. Other zeros become idle."""
+        face, count = self.model.face, len(coordinates)
         if count > self.driver.room or not self.driver.room:
             make_room(self.driver, max(2 * count, _FIRST_ROOM))
         if face.size or face.n_idle:
             face.state[:], self.model.penalty.length[:] = OUTSIDE, 0
-        face.idle[:count], face.idle_score[:count] = coordinates[kept], values[kept]
+        face.idle[:count], face.idle_score[:count] = coordinates, values
         face.size, face.n_idle, self.driver.phase = 0, count, SEEDING
 
     def dense(self, coordinates: Ints, values: Floats) -> Floats:

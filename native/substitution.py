@@ -8,28 +8,32 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rbridge.arrays import Floats
+from rbridge.arrays import Floats, Ints
 from rbridge.backend import Solution
+from rbridge.families import Gaussian
+from rbridge.inputs import is_sparse
 from rbridge.problem import Design, Problem
 
 from .program import Program
 
 Restore: TypeAlias = Callable[[Solution], Solution]
-Expand: TypeAlias = Callable[[int, Floats], Floats]
+
+_WIDEST = 2000  # beyond this many columns, the Gram matrix costs more than the passes that it saves
+_CHUNK_CELLS = 1 << 19
 
 
 def substitute(problem: Problem) -> tuple[Program, Restore]:
     """Return the program to solve, and the way back from its solution to the problem's."""
-    program, layout, spans = Program.of(problem), problem.layout, problem.spans
-    if not spans:
-        return program, lambda solution: solution
+    program = _on_bases(problem) if problem.spans else Program.of(problem)
+    n, width = len(problem.outcome.weights), len(program.columns)
+    tall = isinstance(problem.outcome, Gaussian) and n > max(4 * width, 500) and width <= _WIDEST
 
-    def expand(k: int, coordinates: Floats) -> Floats:
-        return spans[k].coefficients(coordinates, problem.design, layout.columns[layout.block(k)])
+    def restore(solution: Solution) -> Solution:
+        if tall:  # the columns are centred, so the intercept never moves
+            solution = replace(solution, intercept=solution.intercept + problem.null.intercept)
+        return _from_bases(solution, program, problem) if problem.spans else solution
 
-    program = _on_new_columns(program, [span.basis for span in spans])
-    program = replace(program, sizes=np.diff(program.starts))
-    return program, lambda solution: _expanded(solution, program, problem, expand)
+    return _on_few_rows(program, problem) if tall else program, restore
 
 
 def _plain(X: Floats, mean_square: Floats) -> Design:
@@ -37,24 +41,64 @@ def _plain(X: Floats, mean_square: Floats) -> Design:
     return Design(X, np.zeros(p), np.ones(p), mean_square, np.ones(p, bool))
 
 
-def _on_new_columns(program: Program, blocks: list[Floats]) -> Program:
-    """Give each block other columns, which come as rows."""
+def _on_few_rows(program: Program, problem: Problem) -> Program:
+    """Squared error sees only the Gram matrix of the columns and y, so its root can stand in."""
+    from scipy.linalg.blas import dsyrk
+    from scipy.linalg.lapack import dpstrf
+
+    design, outcome, width = program.design, program.outcome, len(program.columns)
+    y = outcome.y[0] - problem.null.intercept - (0 if outcome.offset is None else outcome.offset[0])
+    sizes = np.sqrt(np.append(design.mean_square[program.columns], y**2 @ outcome.weights))
+    gram, step = np.zeros((width + 1, width + 1), order="F"), _CHUNK_CELLS // width
+    X = design.X.tocsr() if is_sparse(design.X) else design.X
+    for first in range(0, len(y), step):
+        rows = slice(first, first + step)
+        chunk = X[rows].toarray() if is_sparse(X) else X[rows]
+        block = np.empty((len(chunk), width + 1))
+        np.subtract(chunk[:, _run(program.columns)], design.center[program.columns], block[:, :-1])
+        block[:, -1] = y[rows]
+        block *= np.sqrt(outcome.weights[rows, None])
+        gram = dsyrk(1.0, block.T, 1.0, gram, overwrite_c=True)
+    raw_sizes = sizes * np.append(design.scale[program.columns], 1)
+    factor, pivots, rank, _ = dpstrf(gram / np.outer(raw_sizes, raw_sizes), tol=1e-15)
+    root = np.triu(factor)[:rank, np.argsort(pivots)] * sizes * np.sqrt(rank)
+    return replace(
+        program,
+        design=_plain(np.asfortranarray(root[:, :-1]), sizes[:-1] ** 2),
+        outcome=Gaussian(root[None, :, -1], np.ones(rank), None),
+        columns=np.arange(width),
+        start=problem.null.coef,
+        known_gradient=None,
+    )
+
+
+def _run(columns: Ints) -> Ints | slice:
+    """Return a slice where one will do, since it needs no copy."""
+    return slice(len(columns)) if np.array_equal(columns, np.arange(len(columns))) else columns
+
+
+def _on_bases(problem: Problem) -> Program:
+    """Give each block the columns of its orthonormal basis."""
+    program, blocks = Program.of(problem), [span.basis for span in problem.spans or ()]
     rows = np.concatenate([*blocks, program.design.rows(program.columns[program.n_penalized :])])
     starts = np.cumsum([0, *map(len, blocks)])
-    mean_square = np.einsum("ij,ij,j->i", rows, rows, program.outcome.weights)
+    free = program.design.mean_square[program.columns[program.n_penalized :]]
+    mean_square = np.append(np.ones(starts[-1]), free)
     return replace(
         program,
         design=_plain(rows.T, mean_square),
         columns=np.arange(len(rows)),
         starts=starts,
+        sizes=np.diff(starts),
         l1=np.zeros(starts[-1]),
         ridge=np.zeros(starts[-1]),
         known_gradient=None,
     )
 
 
-def _expanded(solution: Solution, program: Program, problem: Problem, expand: Expand) -> Solution:
-    """Turn coefficients of new columns into those of each block's own."""
+def _from_bases(solution: Solution, program: Program, problem: Problem) -> Solution:
+    """Turn coordinates in the bases into coefficients of each block's own columns."""
+    assert problem.spans is not None
     layout, (length, outputs, _) = problem.layout, solution.values.shape
     order = np.argsort(solution.entries)
     found, values = solution.entries[order], solution.values.take(order, axis=-1)
@@ -67,7 +111,9 @@ def _expanded(solution: Solution, program: Program, problem: Problem, expand: Ex
         coordinates = np.zeros((len(values), program.starts[k + 1] - program.starts[k]))
         part = slice(edges[k], edges[k + 1])
         coordinates[:, found[part] - program.starts[k]] = values[:, part]
-        expanded[:, filled : filled + layout.sizes[k]] = expand(k, coordinates)
+        columns = layout.columns[layout.block(k)]
+        coef = problem.spans[k].coefficients(coordinates, problem.design, columns)
+        expanded[:, filled : filled + len(columns)] = coef
         filled += layout.sizes[k]
     expanded[:, filled:] = values[:, edges[-1] :] if len(values) else 0
     return replace(

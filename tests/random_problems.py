@@ -77,7 +77,7 @@ def draw_matrix(rng, n, p):
 def draw_problem(seed):
     """Return X, y, a penalty, and the other arguments of ``read_task``."""
     rng = np.random.default_rng(seed)
-    n, p = rng.choice([12, 25, 60]), rng.choice([1, 3, 10, 40, 120])
+    n, p = rng.choice([12, 25, 60, 600], p=[0.3, 0.3, 0.3, 0.1]), rng.choice([1, 3, 10, 40, 120])
     penalty, family = draw_penalty(rng), str(rng.choice(FAMILIES))
     X = draw_matrix(rng, n, p)
     y = draw_outcome(rng, family, X[:, :4].sum(axis=1) * rng.choice([0, 0.5, 2]))

@@ -16,11 +16,12 @@ UNCOUPLED, QUADRATIC, OVERLAP = range(3)
 
 class Coupling(Struct):
     kind: int
+    own: Floats  # by coordinate: the Hessian's diagonal
     # QUADRATIC is ½‖R b‖². A coordinate's column of R is zero outside its group's rows.
     roots: Floats
     root_start: Ints  # by coordinate
-    row_start: Ints
-    rank: Ints
+    group: Ints  # −1 if it is free
+    group_rows: Ints  # where each group's rows start
     rows: Floats  # R b
     # OVERLAP is the augmented Lagrangian of Σ radius·‖b_G‖: see intersection.py.
     members: Ints
@@ -30,7 +31,6 @@ class Coupling(Struct):
     stiffness: float
     coef: Floats  # by coordinate
     gradient: Floats
-    diagonal: Floats
 
 
 @kernel
@@ -43,9 +43,9 @@ def apply_coupling(coupling: Coupling, face: Face) -> None:
         coordinate = face.coordinate[i]
         if coupling.kind == OVERLAP:
             coupling.coef[coordinate] = face.beta[i]
-        else:
-            top = coupling.row_start[coordinate]
-            rows = coupling.rows[top : top + coupling.rank[coordinate]]
+        elif coupling.group[coordinate] >= 0:
+            group = coupling.group[coordinate]
+            rows = coupling.rows[coupling.group_rows[group] : coupling.group_rows[group + 1]]
             add(rows, face.beta[i], coupling.roots[coupling.root_start[coordinate] :])
     if coupling.kind == OVERLAP:
         _project_groups(coupling)
@@ -57,7 +57,7 @@ def apply_coupling(coupling: Coupling, face: Face) -> None:
 def _project_groups(coupling: Coupling) -> None:
     members, stiffness = coupling.members, coupling.stiffness
     clear(coupling.gradient)
-    clear(coupling.diagonal)
+    clear(coupling.own)
     for k in range(len(coupling.radius)):
         squared = 0.0
         for i in range(coupling.starts[k], coupling.starts[k + 1]):
@@ -67,25 +67,28 @@ def _project_groups(coupling: Coupling) -> None:
         for i in range(coupling.starts[k], coupling.starts[k + 1]):
             pushed = coupling.multiplier[i] + stiffness * coupling.coef[members[i]]
             coupling.gradient[members[i]] += shrink * pushed
-            coupling.diagonal[members[i]] += shrink * stiffness
+            coupling.own[members[i]] += shrink * stiffness
 
 
 @kernel
 def coupling_gradient(coupling: Coupling, coordinate: int) -> float:
     if coupling.kind == OVERLAP:
         return float(coupling.gradient[coordinate])
-    top = coupling.row_start[coordinate]
-    rows = coupling.rows[top : top + coupling.rank[coordinate]]
+    group = coupling.group[coordinate]
+    if group < 0:
+        return 0.0
+    rows = coupling.rows[coupling.group_rows[group] : coupling.group_rows[group + 1]]
     return dot(rows, coupling.roots[coupling.root_start[coordinate] :])
 
 
 @kernel
 def coupling_curvature(coupling: Coupling, one: int, other: int) -> float:
     """Return an entry of the term's Hessian; for OVERLAP, of a diagonal bound on it."""
-    if coupling.kind == OVERLAP and one == other:
-        return float(coupling.diagonal[one])
-    if coupling.kind != QUADRATIC or coupling.row_start[one] != coupling.row_start[other]:
+    if one == other:
+        return float(coupling.own[one])
+    if coupling.kind == OVERLAP or not 0 <= coupling.group[one] == coupling.group[other]:
         return 0.0
-    start = coupling.root_start[one]
-    root = coupling.roots[start : start + min(coupling.rank[one], coupling.rank[other])]
+    group = coupling.group[one]
+    height = coupling.group_rows[group + 1] - coupling.group_rows[group]
+    root = coupling.roots[coupling.root_start[one] :][:height]
     return dot(root, coupling.roots[coupling.root_start[other] :])

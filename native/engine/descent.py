@@ -7,7 +7,7 @@ from math import inf, sqrt
 from ..compilation import kernel
 from ..machine import Struct
 from .algebra import dot
-from .couplings import OVERLAP
+from .couplings import OVERLAP, QUADRATIC
 from .direction import MOST_PINS, Steering, clip, follow_face, newton_direction, remember_step
 from .entrants import enter, face_residual, idle_residual, watch_idle
 from .face import block_products, drop_leaving
@@ -16,6 +16,7 @@ from .line_search import Line, search
 from .model import Model, update_gradient, update_pull
 from .preconditioner import (
     DIAGONAL,
+    DUAL,
     PRIMAL,
     Preconditioner,
     choose_mode,
@@ -145,7 +146,8 @@ def _newton_step(descent: Descent, residual: float) -> None:
             steering.stored = 0
     prepare(pre, model)
     size, careful = model.face.size, descent.careful > 0
-    pins = MOST_PINS if pre.mode == PRIMAL or careful else 0 if pre.mode == DIAGONAL else 2
+    exact = pre.mode == PRIMAL or (pre.mode == DUAL and model.coupling.kind == QUADRATIC)
+    pins = MOST_PINS if exact or careful else 0 if pre.mode == DIAGONAL else 2
     if descent.careful > 1:
         pins = 0
     newton_direction(steering, pre, model, pins, careful)

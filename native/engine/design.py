@@ -83,8 +83,10 @@ def combine(out: Floats, design: Design, coordinates: Ints, factors: Floats) -> 
     for output in range(design.outputs):
         count = _pick(design, coordinates, output)
         rows = out[output * design.stride : (output + 1) * design.stride]
-        for i in range(count):
-            design.values[i] = factors[design.places[i]]
+        listed, count = count, 0
+        for i in range(listed):
+            design.picked[count], design.values[count] = design.picked[i], factors[design.places[i]]
+            count += design.values[count] != 0
         if design.storage.order != SPARSE:
             add_rows(rows, design.pool, design.picked[:count], design.values)
             continue

@@ -10,10 +10,10 @@ from .algebra import add
 from .descent import CRAMPED, FINISHED, SATURATED, Descent, begin, descend
 from .design import combine, empty_pool, load_columns
 from .entrants import join
-from .face import find_runs
+from .face import find_runs, make_idle, release_idle
 from .families import deviance, evaluate, freeze_curvature
 from .model import Model, update_gradient
-from .screening import Screen, bound_gradients, find_suspects, full_pass, make_idle, release_idle
+from .screening import Screen, bound_gradients, find_suspects, full_pass
 
 SEEDING, STARTING, SOLVING = range(3)
 
@@ -59,10 +59,11 @@ def follow_path(driver: Driver) -> int:
         if status != FINISHED:
             return status
         if not driver.closed and descent.all_steps != driver.screened:
-            if _has_suspects(driver) and not _admit_suspects(driver):
+            suspicious = _has_suspects(driver)
+            if suspicious and not _admit_suspects(driver):
                 return CRAMPED
             driver.screened = descent.all_steps
-            if driver.screen.n_suspects:
+            if suspicious:
                 continue
         if not _record(driver):
             return CRAMPED
@@ -87,9 +88,14 @@ def _seed(driver: Driver) -> None:
     """Start from the idle coordinates, at the values that Python left in their scores."""
     descent, model, face = driver.descent, driver.descent.model, driver.descent.model.face
     _load(model, face.idle[: face.n_idle])
-    for i in range(face.n_idle):
-        join(model, face.idle[i], face.idle_score[i], face.idle_score[i])
+    count = face.n_idle
     face.n_idle = descent.idle_known = descent.pre.covered = 0
+    for i in range(count):
+        coordinate, value = face.idle[i], face.idle_score[i]
+        if value or model.penalty.block[coordinate] == len(model.penalty.norm) - 1:
+            join(model, coordinate, value, value)
+        else:
+            make_idle(face, coordinate)
     find_runs(face)
     combine(model.loss.eta, model.design, face.coordinate[: face.size], face.beta)
     add(model.loss.eta, 1.0, driver.offset)
@@ -105,17 +111,15 @@ def _has_suspects(driver: Driver) -> bool:
     screen, model = driver.screen, driver.descent.model
     design, face = model.design, model.face
     bound_gradients(screen, model)
-    find_suspects(screen, model, 1.0)
     watching = 3 * design.cost + 15
     screen.rent += max(face.n_idle - screen.settled, 0) * watching
-    if not screen.n_suspects:
+    if not find_suspects(screen, model, driver.margin):
         return False
-    find_suspects(screen, model, driver.margin)
     copying = 10 * design.cost if design.storage.order else design.cost
     price = design.outputs * design.storage.p * design.cost
     if screen.rent + screen.n_suspects * (watching + copying) > price:
         full_pass(screen, model)
-        release_idle(model)
+        release_idle(face)
         bound_gradients(screen, model)
         find_suspects(screen, model, driver.margin)
         screen.rent, screen.settled, driver.descent.idle_known = 0.0, screen.n_suspects, 0
@@ -128,7 +132,8 @@ def _admit_suspects(driver: Driver) -> bool:
     driver.needed = face.size + face.n_idle + screen.n_suspects
     if driver.needed > driver.room:
         return False
-    make_idle(screen, model)
+    for i in range(screen.n_suspects):
+        make_idle(face, screen.suspects[i])
     _load(model, screen.suspects[: screen.n_suspects])
     return True
 

@@ -69,6 +69,19 @@ def squeeze(values: Floats, face: Face) -> None:
 
 
 @kernel
+def make_idle(face: Face, coordinate: int) -> None:
+    face.state[coordinate], face.idle[face.n_idle] = IDLE, coordinate
+    face.n_idle += 1
+
+
+@kernel
+def release_idle(face: Face) -> None:
+    for i in range(face.n_idle):
+        face.state[face.idle[i]] = OUTSIDE
+    face.n_idle = 0
+
+
+@kernel
 def drop_leaving(face: Face) -> None:
     """Make the leaving coordinates idle."""
     for values in (face.beta, face.before, face.sign, face.unit, face.rescaling, face.gradient):
@@ -77,8 +90,7 @@ def drop_leaving(face: Face) -> None:
     for i in range(face.size):
         coordinate = face.coordinate[i]
         if face.leaving[i]:
-            face.state[coordinate], face.idle[face.n_idle] = IDLE, coordinate
-            face.n_idle += 1
+            make_idle(face, coordinate)
         else:
             face.coordinate[kept], face.block[kept] = coordinate, face.block[i]
             kept += 1

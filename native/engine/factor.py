@@ -10,12 +10,13 @@ from math import sqrt
 from rbridge.arrays import Floats, Ints
 
 from ..compilation import kernel
-from ..machine import WIDTH, Struct
+from ..machine import WIDTH, Struct, load, splat, store
 from .algebra import add_dots, add_rows, assign, clear
 
 
 class Factor(Struct):
     size: int
+    start: int  # in the cells, which may hold other factors
     cells: Floats  # lower triangular, each row padded with zeros to whole lanes
     rows: Ints  # where each row starts
     panel: Floats  # scratch
@@ -25,13 +26,13 @@ class Factor(Struct):
 @kernel
 def solve(out: Floats, factor: Factor, vector: Floats) -> float:
     """Set ``out = M⁻¹ vector``, and return ``vector' M⁻¹ vector``."""
-    size, squared = factor.size, 0.0
+    size, squared, cells = factor.size, 0.0, factor.cells[factor.start :]
     clear(out[:size])
     for top in range(0, size, WIDTH):
         end = min(top + WIDTH, size)
-        clear(factor.panel)
-        add_dots(factor.panel, factor.cells, factor.rows[top:end], vector[:end])
-        add_rows(out[:end], factor.cells, factor.rows[top:end], factor.panel)
+        clear(factor.panel[:WIDTH])
+        add_dots(factor.panel, cells, factor.rows[top:end], vector[:end])
+        add_rows(out[:end], cells, factor.rows[top:end], factor.panel)
         for i in range(WIDTH):
             squared += factor.panel[i] * factor.panel[i]
     return squared
@@ -41,7 +42,7 @@ def solve(out: Floats, factor: Factor, vector: Floats) -> float:
 def extend(factor: Factor, row: Floats, least_pivot: float) -> None:
     """Give M a last row. A pivot that rounding has spoilt is raised to ``least_pivot``."""
     size = factor.size
-    new = factor.cells[factor.rows[size] : factor.rows[size + 1]]
+    new = factor.cells[factor.start :][factor.rows[size] : factor.rows[size + 1]]
     clear(new)
     inverse = 1 / sqrt(max(row[size] - solve(new, factor, row), least_pivot))
     assign(new, -inverse, new)
@@ -51,17 +52,29 @@ def extend(factor: Factor, row: Floats, least_pivot: float) -> None:
 
 @kernel
 def delete(factor: Factor, index: int) -> None:
-    """Take a row and its column out of M: rotate that column of T into one row, and drop it."""
-    carry, row = factor.carry, factor.cells[factor.rows[index] :]
+    """Take a row and its column out of M: rotate that column of T into one row, and drop it.
+
+    The dropped row is left in ``carry``, with that column last.
+    """
+    cells = factor.cells[factor.start :]
+    carry, row = factor.carry, cells[factor.rows[index] :]
     pivot = row[index]
     clear(carry[: factor.size])
     assign(carry[:index], 1.0, row)
     for i in range(index + 1, factor.size):
-        row, above = factor.cells[factor.rows[i] :], factor.cells[factor.rows[i - 1] :]
+        row, above = cells[factor.rows[i] :], cells[factor.rows[i - 1] :]
         length = sqrt(pivot * pivot + row[index] * row[index])
         cosine, sine, pivot = pivot / length, row[index] / length, length
-        for j in range(i):
-            value = row[j] if j < index else row[j + 1]
-            above[j] = cosine * value - sine * carry[j]
-            carry[j] = sine * value + cosine * carry[j]
+        _rotate(above[:index], row, carry, cosine, sine)
+        _rotate(above[index:i], row[index + 1 :], carry[index:], cosine, sine)
     factor.size -= 1
+    carry[factor.size] = pivot
+
+
+@kernel
+def _rotate(out: Floats, row: Floats, carry: Floats, cosine: float, sine: float) -> None:
+    n = len(out)
+    for j in range(0, n, WIDTH):
+        mine, carried = load(row, j, n), load(carry, j, n)
+        store(out, j, n, splat(cosine) * mine - splat(sine) * carried)
+        store(carry, j, n, splat(sine) * mine + splat(cosine) * carried)

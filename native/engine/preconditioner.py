@@ -19,6 +19,7 @@ from .design import BATCH, combine, correlate
 from .face import block_products, squeeze
 from .factor import Factor, delete, extend, solve
 from .families import freeze_curvature, unwhiten, whiten
+from .group_factors import GroupFactors, divide_groups, insert, remove, renumber
 from .model import Model
 
 DIAGONAL, PRIMAL, DUAL = range(3)
@@ -35,6 +36,7 @@ class Preconditioner(Struct):
     waste: float  # nanoseconds spent on slow steps since it was built
     trace: float  # of the frozen curvature
     factor: Factor
+    groups: GroupFactors  # DUAL under pcLasso: D⁻¹ where the diagonal is infinite
     diagonal: Floats  # by place on the face: D⁻¹ is 1 / diagonal, plus radial·radial' in each block
     radial: Floats
     correction: Floats
@@ -62,8 +64,11 @@ def _build_cost(model: Model, mode: int, first: int) -> float:
         middle = (size + first) / 2
         each = middle * (model.design.cost + 3 + _CELL * (size + 2 * first) * 2 / 3)
         return new * (100 + rows + each)
-    if mode == DUAL and rows <= min(size, LARGEST_FACTOR) and model.coupling.kind != QUADRATIC:
-        vectors = new + (model.face.n_runs if model.penalty.has_norms else 0)
+    quadratic = model.coupling.kind == QUADRATIC
+    if mode == DUAL and rows <= min(size, LARGEST_FACTOR):
+        if quadratic and model.penalty.has_norms:
+            return inf
+        vectors = new * (3 if quadratic else 1) + model.face.n_runs * model.penalty.has_norms
         return vectors * (50 + rows * (2 + _CELL * rows / 2)) + rows**2 * (3 + _CELL * rows / 3)
     return inf
 
@@ -149,7 +154,7 @@ def _extend_primal(pre: Preconditioner, model: Model) -> None:
 def _split_penalty(pre: Preconditioner, model: Model) -> None:
     """Find D's inverse. Along a block's own direction, its norm has no curvature."""
     face, share = model.face, _DUAL_JITTER if pre.mode == DUAL else 1.0
-    for i in range(face.size):
+    for i in range(0 if model.penalty.has_norms else pre.covered, face.size):
         coordinate = face.coordinate[i]
         along = share * own_curvature(pre, model, coordinate)
         along += model.penalty.lam * model.penalty.ridge[coordinate]
@@ -182,14 +187,30 @@ def _add_squares(matrix: Floats, pre: Preconditioner, model: Model, count: int) 
 
 
 @kernel
+def _gram_term(out: Floats, pre: Preconditioner, model: Model, i: int) -> float:
+    """Find the vector whose outer product a coordinate brings or takes, and return its weight."""
+    face = model.face
+    if pre.diagonal[i] == inf:
+        remove(out, pre.groups, model, i)
+        return 1.0
+    if model.coupling.kind == QUADRATIC and not face.leaving[i]:
+        jitter = _DUAL_JITTER * own_curvature(pre, model, face.coordinate[i])
+        if insert(out, pre.groups, model, i, jitter):
+            pre.diagonal[i] = inf
+            return 1.0
+    combine(out, model.design, face.coordinate[i : i + 1], model.one)
+    return float(1 / pre.diagonal[i])
+
+
+@kernel
 def _update_gram(pre: Preconditioner, model: Model, first: int, end: int, leaving: int) -> None:
     """Add the coordinates in a range to the Gram matrix, or take the leaving ones out."""
     face, span, count = model.face, len(model.loss.eta), 0
     for i in range(first, end):
         if face.leaving[i] == leaving:
             vector = pre.vectors[count * span : (count + 1) * span]
-            combine(vector, model.design, face.coordinate[i : i + 1], model.one)
-            pre.vector_weights[count] = (1 - 2 * leaving) / pre.diagonal[i]
+            weight = _gram_term(vector, pre, model, i)
+            pre.vector_weights[count] = -weight if leaving else weight
             count += 1
         if count == BATCH or i == end - 1:
             _add_squares(pre.gram, pre, model, count)
@@ -201,6 +222,8 @@ def _factor_dual(pre: Preconditioner, model: Model) -> None:
     face, span, rows = model.face, len(model.loss.eta), pre.factor.rows
     if not pre.covered:
         clear(pre.gram[: rows[span]])
+        for group in range(len(pre.groups.sizes)):
+            pre.groups.sizes[group] = 0
     _update_gram(pre, model, pre.covered, face.size, 0)
     assign(pre.system[: rows[span]], 1.0, pre.gram)
     if model.penalty.has_norms:
@@ -249,6 +272,7 @@ def forget_leaving(pre: Preconditioner, model: Model) -> None:
     elif gone:
         _update_gram(pre, model, 0, pre.covered, 1)
         squeeze(pre.diagonal, face)
+        renumber(pre.groups, model, pre.correction)
         pre.factor.size = 0
     pre.covered -= gone
 
@@ -259,6 +283,8 @@ def _divide(out: Floats, pre: Preconditioner, model: Model, vector: Floats) -> N
     face, along = model.face, model.penalty.sums
     for i in range(face.size):
         out[i] = vector[i] / pre.diagonal[i]
+    if pre.mode == DUAL:
+        divide_groups(out, pre.groups, vector)
     if model.penalty.has_norms:
         block_products(along, face, pre.radial, vector)
         for run in range(face.n_runs):

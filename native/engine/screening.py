@@ -11,27 +11,35 @@ from math import sqrt
 from rbridge.arrays import Floats, Ints
 
 from ..compilation import kernel
-from ..machine import Struct
-from .algebra import add, add_rows, assign, clear, dot
-from .couplings import UNCOUPLED, coupling_gradient
-from .face import IDLE, OUTSIDE
+from ..machine import WIDTH, Singles, Struct, any_above, load, splat, store
+from .algebra import add, assign, clear, dot
+from .couplings import QUADRATIC, coupling_gradient
+from .face import OUTSIDE
 from .model import Model
 from .storage import multiply_transposed
 
+_ROUNDING = 1e-7  # of a cosine in single precision
+
 
 class Screen(Struct):
+    """A vector here is one output's gradient over the root weights, then pcLasso's extra rows."""
+
     capacity: int
     passes: int  # so far; the newest `capacity` of them are anchors
-    anchors: Floats  # gradients in the rows, over the root weights
-    gradients: Floats  # their products with all columns,
-    gradient_starts: Ints
-    inverse_roots: Floats  # of the weights
+    anchors: Floats  # of unit length
+    cosines: Singles  # of each anchor with each entry's column
+    columns: Ints  # by penalised entry
+    lengths: Floats
+    entry_step: int  # how far apart the coordinates of two entries are, and those of two outputs
+    output_step: int
+    row_scales: Floats  # what turns a gradient, or the extra rows, into a vector
     basis: Floats  # scratch: the anchors made orthonormal,
     triangle: Floats  # and which mix of them each of those is
+    factored: int  # the pass for which that was done
     mix: Floats
     rest: Floats
-    estimate: Floats  # by column
-    bound: Floats  # by coordinate: no gradient is larger
+    products: Floats  # by column, or by entry
+    bound: Floats  # by penalised coordinate: no gradient is larger
     suspects: Ints
     n_suspects: int
     rent: float  # nanoseconds spent since the last full pass on suspects that it would have cleared
@@ -39,21 +47,39 @@ class Screen(Struct):
 
 
 @kernel
+def _present_vector(screen: Screen, model: Model, output: int) -> float:
+    """Put an output's vector in ``screen.rest``, and return its length."""
+    stride, rest = model.design.stride, screen.rest
+    extra = len(rest) - stride
+    assign(rest[:stride], 1.0, model.loss.gradient[output * stride :])
+    assign(rest[stride:], 1.0, model.coupling.rows[output * extra :])
+    for i in range(len(rest)):
+        rest[i] *= screen.row_scales[i]
+    return sqrt(dot(rest, rest))
+
+
+@kernel
 def full_pass(screen: Screen, model: Model) -> None:
-    """Make an anchor of each output's gradient."""
-    design, n, p = model.design, model.loss.n, model.design.storage.p
+    """Make an anchor of each output's vector."""
+    design, products, count = model.design, screen.products, len(screen.columns)
     for output in range(design.outputs):
-        slot = screen.passes % screen.capacity
-        rows = model.loss.gradient[output * design.stride :][:n]
-        products, summed = screen.gradients[screen.gradient_starts[slot] :][:p], 0.0
-        multiply_transposed(products, design.storage, rows)
-        for i in range(n):
-            screen.anchors[slot * design.stride + i] = rows[i] * screen.inverse_roots[i]
+        slot, summed = screen.passes % screen.capacity, 0.0
+        inverse = 1 / max(_present_vector(screen, model, output), 1e-300)
+        assign(screen.anchors[slot * len(screen.rest) :][: len(screen.rest)], inverse, screen.rest)
+        rows = model.loss.gradient[output * design.stride :][: model.loss.n]
+        multiply_transposed(products[: design.storage.p], design.storage, rows)
+        for i in range(len(rows)):
             summed += rows[i]
-        for j in range(p):
+        for j in range(design.storage.p):
             products[j] = (products[j] - summed * design.center[j]) * design.factor[j]
+        for e in range(count):
+            gradient = products[screen.columns[e]]
+            if model.coupling.kind == QUADRATIC:
+                coordinate = e * screen.entry_step + output * screen.output_step
+                gradient += coupling_gradient(model.coupling, coordinate)
+            screen.cosines[slot * count + e] = gradient * inverse / screen.lengths[e]
         screen.passes += 1
-    model.work += design.outputs * p * design.cost
+    model.work += design.outputs * design.storage.p * design.cost
 
 
 @kernel
@@ -67,30 +93,44 @@ def _project(screen: Screen, rest: Floats, mix: Floats, count: int) -> float:
 
 
 @kernel
-def bound_gradients(screen: Screen, model: Model) -> None:
-    """Bound each coordinate's gradient; exactly if it is idle, and by 0 if it is on the face."""
-    design, face, stride = model.design, model.face, model.design.stride
-    count, p = min(screen.passes, screen.capacity), design.storage.p
+def _factor_anchors(screen: Screen, count: int) -> None:
+    span, screen.factored = len(screen.rest), screen.passes
     for b in range(count):
         slot = (screen.passes - 1 - b) % screen.capacity
-        vector = screen.basis[b * stride : (b + 1) * stride]
-        mix = screen.triangle[b * screen.capacity :][:count]
-        assign(vector, 1.0, screen.anchors[slot * stride :])
+        vector, mix = (
+            screen.basis[b * span :][:span],
+            screen.triangle[b * screen.capacity :][:count],
+        )
+        assign(vector, 1.0, screen.anchors[slot * span :])
         clear(mix)
-        mix[slot], whole = 1.0, sqrt(dot(vector, vector))
+        mix[slot] = 1.0
         left = _project(screen, vector, mix, b)
-        factor = 1 / left if left > 1e-5 * whole else 0.0
+        factor = 1 / left if left > 1e-4 else 0.0
         assign(vector, factor, vector)
         assign(mix, factor, mix)
-    for output in range(design.outputs):
-        mix, estimate = screen.mix[:count], screen.estimate
-        for i in range(stride):
-            screen.rest[i] = model.loss.gradient[output * stride + i] * screen.inverse_roots[i]
+
+
+@kernel
+def bound_gradients(screen: Screen, model: Model) -> None:
+    """Bound each coordinate's gradient; exactly if it is idle, and by 0 if it is on the face."""
+    face, size, count = model.face, len(screen.columns), min(screen.passes, screen.capacity)
+    if screen.factored != screen.passes:
+        _factor_anchors(screen, count)
+    for output in range(model.design.outputs):
+        mix, first = screen.mix[:count], output * screen.output_step
+        _present_vector(screen, model, output)
         clear(mix)
         slack = _project(screen, screen.rest, mix, count)
-        clear(estimate)
-        add_rows(estimate[:p], screen.gradients, screen.gradient_starts[:count], mix)
-        _spread(screen, model, output, slack)
+        for a in range(count):
+            slack += _ROUNDING * abs(mix[a])
+        out = screen.bound[first:] if screen.entry_step == 1 else screen.products
+        for e in range(0, size, WIDTH):
+            estimate = splat(0.0)
+            for a in range(count):
+                estimate += splat(mix[a]) * load(screen.cosines[a * size :], e, size)
+            store(out, e, size, (abs(estimate) + splat(slack)) * load(screen.lengths, e, size))
+        for e in range(size if screen.entry_step > 1 else 0):
+            screen.bound[first + e * screen.entry_step] = out[e]
     for i in range(face.n_idle):
         screen.bound[face.idle[i]] = abs(face.idle_gradient[i])
     for i in range(face.size):
@@ -98,55 +138,32 @@ def bound_gradients(screen: Screen, model: Model) -> None:
 
 
 @kernel
-def _spread(screen: Screen, model: Model, output: int, slack: float) -> None:
-    """Bound one output's coordinates. ``screen.estimate`` is minus their columns' gradients."""
-    design, estimate = model.design, screen.estimate
-    if design.outputs == 1 and model.coupling.kind == UNCOUPLED:
-        for j in range(len(estimate)):
-            estimate[j] = abs(estimate[j]) + slack * design.length[j]
-        for coordinate in range(len(screen.bound)):
-            screen.bound[coordinate] = estimate[design.column[coordinate]]
-        return
-    for coordinate in range(len(screen.bound)):
-        if design.outputs == 1 or design.output[coordinate] == output:
-            j, known = design.column[coordinate], 0.0
-            if model.coupling.kind != UNCOUPLED:
-                known = coupling_gradient(model.coupling, coordinate)
-            screen.bound[coordinate] = abs(known - estimate[j]) + slack * design.length[j]
+def find_suspects(screen: Screen, model: Model, margin: float) -> bool:
+    """List the outside coordinates that might be wrong at zero, were λ scaled by ``margin``.
 
-
-@kernel
-def find_suspects(screen: Screen, model: Model, margin: float) -> None:
-    """List the outside coordinates that might be wrong at zero, were λ scaled by ``margin``."""
-    penalty, bound, count = model.penalty, screen.bound, 0
-    for k in range(len(penalty.norm)):
-        start, stop = penalty.starts[k], penalty.starts[k + 1]
-        level = margin * penalty.lam * min(penalty.discount[k], penalty.entry_discount[k])
+    Returns whether any might be wrong at λ itself.
+    """
+    penalty, bound, l1, count, urgent = model.penalty, screen.bound, model.penalty.l1, 0, False
+    for k in range(len(penalty.norm) - 1):
+        start, stop, pressing = penalty.starts[k], penalty.starts[k + 1], True
+        level = penalty.lam * min(penalty.discount[k], penalty.entry_discount[k])
         if penalty.norm[k] and not penalty.length[k]:
-            squared = 0.0
-            for coordinate in range(start, stop):
-                excess = max(bound[coordinate] - level * penalty.l1[coordinate], 0.0)
-                squared += excess * excess
-            if not sqrt(squared) > margin * penalty.lam * penalty.norm[k]:
+            near = over = 0.0
+            for c in range(start, stop):
+                near += max(bound[c] - margin * level * l1[c], 0.0) ** 2
+                over += max(bound[c] - level * l1[c], 0.0) ** 2
+            if not sqrt(near) > margin * penalty.lam * penalty.norm[k]:
                 continue
-        for coordinate in range(start, stop):
-            if bound[coordinate] > level * penalty.l1[coordinate]:
-                screen.suspects[count] = coordinate
-                count += model.face.state[coordinate] == OUTSIDE
+            pressing = sqrt(over) > penalty.lam * penalty.norm[k]
+        for first in range(start, stop, WIDTH):
+            if not any_above(
+                load(bound, first, stop), splat(margin * level) * load(l1, first, stop)
+            ):
+                continue
+            for c in range(first, min(first + WIDTH, stop)):
+                if bound[c] > margin * level * l1[c] and model.face.state[c] == OUTSIDE:
+                    screen.suspects[count] = c
+                    count += 1
+                    urgent |= pressing and bound[c] > level * l1[c]
     screen.n_suspects = count
-
-
-@kernel
-def release_idle(model: Model) -> None:
-    face = model.face
-    for i in range(face.n_idle):
-        face.state[face.idle[i]] = OUTSIDE
-    face.n_idle = 0
-
-
-@kernel
-def make_idle(screen: Screen, model: Model) -> None:
-    face = model.face
-    for i in range(screen.n_suspects):
-        face.state[screen.suspects[i]], face.idle[face.n_idle] = IDLE, screen.suspects[i]
-        face.n_idle += 1
+    return urgent

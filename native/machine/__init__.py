@@ -1,6 +1,6 @@
 """Three small additions to numba, on which the engine is written: vectors, structs and lanes."""
 
-from .lanes import WIDTH, load, splat, store, total
+from .lanes import WIDTH, any_above, load, splat, store, total
 from .structs import Bytes, Indices, Singles, Struct, padded
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "Indices",
     "Singles",
     "Struct",
+    "any_above",
     "load",
     "padded",
     "splat",

@@ -1,7 +1,7 @@
 """Eight doubles at a time, on any processor.
 
 Columns here are a few dozen numbers long, and an auto-vectorised loop would spend most of its time
-on the remainder. Lanes have ``+``, ``-`` and ``*``. The numpy bodies here serve under
+on the remainder. Lanes have ``+``, ``-``, ``*`` and ``abs``. The numpy bodies here serve under
 NUMBA_DISABLE_JIT=1, where kernels can be stepped through.
 """
 
@@ -52,6 +52,11 @@ def splat(value: float) -> Any:
 def total(lanes: Any) -> float:
     """Return the sum of the lanes."""
     return float(lanes.sum())
+
+
+def any_above(lanes: Any, limits: Any) -> bool:
+    """Return whether any lane exceeds its limit."""
+    return bool((lanes > limits).any())
 
 
 def _repeat(builder: Any, value: Any) -> Any:
@@ -110,6 +115,15 @@ def _total(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return _call(builder, name, zero.type, [zero, args[0]], fastmath=("reassoc",))
 
 
+def _any_above(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(WIDTH))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+def _absolute(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return _call(builder, f"llvm.fabs.v{WIDTH}f64", _DOUBLES, list(args))
+
+
 def _arithmetic(instruction: str) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return getattr(builder, instruction)(*args)
@@ -125,6 +139,10 @@ type_callable(load)(lambda context: lambda vector, start, stop: _LANES)
 type_callable(store)(lambda context: lambda vector, start, stop, lanes: types.none)
 type_callable(splat)(lambda context: lambda value: _LANES)
 type_callable(total)(lambda context: lambda lanes: types.float64)
+type_callable(any_above)(lambda context: lambda lanes, limits: types.boolean)
+type_callable(abs)(lambda context: lambda lanes: _LANES if lanes == _LANES else None)
+lower_builtin(any_above, _LANES, _LANES)(_any_above)
+lower_builtin(abs, _LANES)(_absolute)
 lower_builtin(load, VectorType, types.Integer, types.Integer)(_load)
 lower_builtin(store, VectorType, types.Integer, types.Integer, _LANES)(_store)
 lower_builtin(splat, types.float64)(_splat)

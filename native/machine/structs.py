@@ -5,6 +5,7 @@ A jitclass cannot be cached, and a named tuple is copied, field by field, at eve
 
 from __future__ import annotations
 
+import ctypes
 import sys
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
@@ -22,6 +23,7 @@ from numba.extending import (
     register_model,
     unbox,
 )
+from numba.mviewbuf import memoryview_get_buffer
 from numpy.typing import NDArray
 
 from .lanes import WIDTH
@@ -31,11 +33,11 @@ Singles: TypeAlias = NDArray[np.float32]
 Indices: TypeAlias = NDArray[np.int32]
 Bytes: TypeAlias = NDArray[np.uint8]
 
-_SCALARS = {"int": types.int64, "float": types.float64}
+_SCALARS = {"int": (int, types.int64), "float": (float, types.float64)}
 _ARRAYS = {"Floats": "f8", "Ints": "i8", "Singles": "f4", "Indices": "i4", "Bytes": "u1"}
 
 
-def padded(length: int) -> int:
+def padded(length: Any) -> Any:
     """Round up to whole lanes."""
     return -(-length // WIDTH) * WIDTH
 
@@ -54,28 +56,32 @@ class Struct:
     """
 
     _numba_type_: ClassVar[StructType]
-    _layout: ClassVar[dict[str, tuple[int, Any]]]  # first word, and a dtype, "int" or "float"
-    _words: dict[str, Any]
+    _layout: ClassVar[dict[str, tuple[int, Any]]]  # first word, and int, float, a dtype or None
+    _buffer_type: ClassVar[Any]  # two words for each field
+    _ints: memoryview
     _address: int
 
     def __init_subclass__(cls) -> None:
         cls._layout, fields = {}, {}
+        kind: Any
         for place, (name, annotation) in enumerate(cls.__annotations__.items()):
             if annotation in _SCALARS:
-                kind, compiled = annotation, _SCALARS[annotation]
+                kind, compiled = _SCALARS[annotation]
             elif annotation in _ARRAYS:
                 kind = np.dtype(_ARRAYS[annotation])
                 compiled = VectorType(numba.from_dtype(kind))
             else:
                 kind, compiled = None, vars(sys.modules[cls.__module__])[annotation]._numba_type_
             cls._layout[name], fields[name] = (2 * place, kind), (2 * place, compiled)
+        cls._buffer_type = ctypes.c_int64 * (2 * len(fields))
         cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__name__}", fields)
 
     def __init__(self, **values: Any) -> None:
-        words = np.zeros(2 * len(self._layout), np.int64)
-        raw = words.data.cast("B")
-        views = {"int": raw.cast("q"), "float": raw.cast("d")}
-        vars(self).update(_words=views, _address=words.ctypes.data)
+        buffer = self._buffer_type()
+        raw = memoryview(buffer).cast("B")
+        state = self.__dict__
+        state["_ints"], state["_floats"] = raw.cast("q"), raw.cast("d")
+        state["_address"] = ctypes.addressof(buffer)
         for name, value in values.items():
             setattr(self, name, value)
 
@@ -85,21 +91,19 @@ class Struct:
             if name not in self._layout:
                 raise AttributeError(name)
             place, kind = self._layout[name]
-            return self._words[kind][place] if isinstance(kind, str) else np.empty(0, kind)
+            if kind is int or kind is float:
+                return (self._ints if kind is int else self._floats)[place]
+            return np.empty(0, kind)
 
         def __setattr__(self, name, value):
             place, kind = self._layout[name]
-            if isinstance(kind, str):
-                self._words[kind][place] = value
+            if kind is int or kind is float:
+                (self._ints if kind is int else self._floats)[place] = value
             elif kind is None:
-                vars(self)[name], self._words["int"][place] = value, value._address
+                self.__dict__[name], self._ints[place] = value, value._address
             else:
-                array = np.asarray(value, kind).ravel()
-                self._attach(name, array, array.ctypes.data)
-
-    def _attach(self, name: str, array: NDArray[Any], address: int) -> None:
-        place, words = self._layout[name][0], self._words["int"]
-        vars(self)[name], words[place], words[place + 1] = array, address, len(array)
+                array = self.__dict__[name] = np.asarray(value, kind).ravel()
+                self._ints[place], self._ints[place + 1] = _address_of(array), len(array)
 
     def allocate(self, length: int, names: str) -> None:
         """Give fields of one type aligned arrays of zeros, which begin with what they held."""
@@ -110,16 +114,21 @@ class Struct:
         self._carve(length, names.split(), keep=False)
 
     def _carve(self, length: int, fields: list[str], keep: bool) -> None:
-        dtype, stride = self._layout[fields[0]][1], padded(length)
+        layout, state, words = self._layout, self.__dict__, self._ints
+        dtype, stride = layout[fields[0]][1], padded(length)
         block = (np.zeros if keep else np.empty)(len(fields) * stride + 64, dtype)
-        address = block.ctypes.data
-        first = -address % 64 // dtype.itemsize
+        address, width = _address_of(block), dtype.itemsize
+        first = -address % 64 // width
         for name in fields:
-            array = block[first : first + length]
-            if keep and (held := vars(self).get(name)) is not None:
-                array[: len(held)] = held[:length]
-            self._attach(name, array, address + first * dtype.itemsize)
+            array, place = block[first : first + length], layout[name][0]
+            if keep and name in state:
+                array[: len(state[name])] = state[name][:length]
+            state[name], words[place], words[place + 1] = array, address + first * width, length
             first += stride
+
+
+def _address_of(array: NDArray[Any]) -> int:
+    return int(memoryview_get_buffer(array.data, True))  # a fifth of the time of array.ctypes
 
 
 class _Fields(AttributeTemplate):  # type: ignore[misc]
