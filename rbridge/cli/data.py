@@ -63,6 +63,8 @@ def load_data(args: Namespace, console: Console) -> Data:
         raise ValueError("give --response, or for survival both --time and --event")
     roles = [args.response, args.time, args.event, args.weights, args.offset, *args.unpenalized]
     named = [name for name in roles if name]
+    if leaked := set(roles[:3]).intersection(args.unpenalized):
+        raise ValueError(f"{some(leaked)} cannot be both the outcome and a covariate")
     variables = open_variables(args, named, console)
     y = _outcome(args, variables)
     weights, offset = (variables.numbers(n) if n else None for n in (args.weights, args.offset))

@@ -25,6 +25,8 @@ _MOST_PRINTED = 30
 
 def run(args: Namespace, console: Console) -> None:
     data = load_data(args, console)
+    if not args.groups and read_penalties(args)[0].form().norm:
+        console.note("without --groups, each gene is a group of its own")
     estimator = _estimator(args, data)
     # Like a clustering, the means never see the outcome, so one set of them serves all folds.
     X, means = with_means_filled(data.path, data.X)

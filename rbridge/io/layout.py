@@ -114,14 +114,19 @@ def _find_body(sheet: Sheet) -> Layout:
     if _lacks_corner(sheet, header, body, names[0], used):
         names = ["", *names[:-1]]
     _check_header(sheet, header, names)
-    columns = np.flatnonzero(used | np.array([name != "" for name in names]))
-    for row in body[sheet.lengths[body] <= max(j for j in columns if names[j] or j == columns[0])]:
+    named = np.array([name != "" for name in names])
+    _check_lengths(sheet, body, np.flatnonzero(named).max(initial=0) + 1)
+    columns = np.flatnonzero(used | named)
+    return Layout(sheet, body, columns, [names[j] for j in columns])
+
+
+def _check_lengths(sheet: Sheet, body: Ints, needed: int) -> None:
+    if len(short := body[sheet.lengths[body] < needed]):
         raise FileError(
             sheet.path,
-            f"line {sheet.lines[row]} stops after column {sheet.lengths[row]}, before the header "
-            "does; is the file cut short, or is that line no part of the table?",
+            f"line {sheet.lines[short[0]]} stops after column {sheet.lengths[short[0]]}, before "
+            "the header does; is the file cut short, or is that line no part of the table?",
         )
-    return Layout(sheet, body, columns, [names[j] for j in columns])
 
 
 def _without_footnotes(sheet: Sheet, rows: Ints) -> Ints:

@@ -101,7 +101,7 @@ class SavedModel:
     def predict_survival(self, X: Any, times: Any = None, offset: Any = None) -> pd.DataFrame:
         """Return the chance of outliving each time (columns) for each row of X."""
         if self.baseline is None:
-            raise ValueError("only a saved SparseCox has survival curves")
+            raise ValueError("only a Cox model has survival curves")
         event_times, log_hazard = self.baseline
         times = (
             event_times if times is None else read_rows(np.ravel(times), "times", np.size(times))

@@ -198,6 +198,7 @@ def test_names_stay_text_in_a_spreadsheet(rbridge, genes, clinical):
         ("fit data.csv --response y --out nowhere/m.json", "folder that exists"),
         ("fit data.csv --response y --family cox", "--time and --event"),
         ("fit data.csv --response y --drop g99", "no variable 'g99'"),
+        ("fit data.csv --response y --unpenalized y", "both the outcome and a covariate"),
         (f"fit {BOTH} --time months", "both --time and --event"),
         (f"fit {BOTH} --response subtype --family binomial", "two classes"),
         (f"fit {BOTH} --response kind --family gaussian", "'kind' must hold numbers"),
