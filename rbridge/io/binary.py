@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .cells import MISSING, NUMBER, TEXT, parse_cells
+from .cells import MISSING, NUMBER, TEXT, parse_words
 from .sheet import Sheet, split_lines
 from .text import FileError, FilePath, check_bytes, check_cells, note, some, tidy
 
@@ -79,13 +79,13 @@ def _parquet_sheet(path: FilePath, table: Any) -> Sheet:
     header = [tidy(re.sub(r"^__index_level_\d+__$", "", name)) for name in table.column_names]
     values = np.full((table.num_rows + 1, table.num_columns), np.nan, order="F")
     kinds = np.full(values.shape, TEXT, np.uint8, order="F")
-    values[0], kinds[0] = parse_cells(pa.array(header, pa.large_string()))
+    values[0], kinds[0] = parse_words(header)
     for j, column in enumerate(table.columns):
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             values[1:, j] = column.to_numpy()
             kinds[1:, j] = np.where(np.isnan(values[1:, j]), MISSING, NUMBER)
         else:
-            values[1:, j], kinds[1:, j] = parse_cells(pa.array(_words(column), pa.large_string()))
+            values[1:, j], kinds[1:, j] = parse_words(_words(column))
     return Sheet(
         path,
         values,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..arrays import Flags, Floats
+from ..arrays import Flags, Floats, Ints
 
 Kinds: TypeAlias = NDArray[np.uint8]
 Strings: TypeAlias = Any  # an unsliced Arrow array of large strings, without nulls
@@ -20,31 +21,40 @@ _MISSING_WORDS = ["na", "n/a", "#n/a", "<na>", "nan", "null", "missing"]
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 
 
-def parse_cells(cells: Strings) -> tuple[Floats, Kinds]:
-    """Return each cell's value (NaN unless it is a number) and its kind."""
-    plain = _look_plain(cells)
+def parse_words(words: Sequence[str]) -> tuple[Floats, Kinds]:
+    """Return each word's value (NaN unless it is a number) and its kind."""
+    return _parse_slowly(pa.array(words, pa.large_string()))
+
+
+def parse_rows(rows: Sequence[str], separator: str) -> tuple[Floats, Kinds, Ints]:
+    """Do the same for every cell of delimited rows, and count each row's cells."""
+    encoded = [row.encode() for row in rows]
+    text = separator.encode().join([*encoded, b""])
+    characters = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero(characters == ord(separator))
+    lengths = np.diff(ends.searchsorted(np.cumsum([len(row) + 1 for row in encoded])), prepend=0)
+    # Cells and separators alternate in one array that lies over the text, so none is copied.
+    offsets = np.zeros(2 * len(ends) + 1, np.int64)
+    offsets[1::2], offsets[2::2] = ends, ends + 1
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+    pieces = pa.Array.from_buffers(pa.large_string(), 2 * len(ends), buffers)
+
+    plain = np.zeros(len(pieces), bool)
+    plain[::2] = _look_plain(characters.take(offsets[:-1:2]), characters.take(ends - 1))
     try:
-        values = _cast(cells, plain)
+        values = _cast(pieces, plain)[::2]
     except pa.ArrowInvalid:
-        values, plain = np.empty(len(cells)), np.zeros(len(cells), bool)
-    kinds = np.full(len(cells), NUMBER, np.uint8)
-    rest = np.flatnonzero(~plain)
-    values[rest], kinds[rest] = _parse_slowly(cells.take(rest))
-    return values, kinds
+        values, plain[:] = np.empty(len(ends)), False
+    kinds = np.full(len(ends), NUMBER, np.uint8)
+    rest = np.flatnonzero(~plain[::2])
+    values[rest], kinds[rest] = _parse_slowly(pieces.take(2 * rest))
+    return values, kinds, lengths
 
 
-def _look_plain(cells: Strings) -> Flags:
-    """Screen by the first and last byte, which spares nearly all cells the regular expression."""
-    _, offsets, data = cells.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(cells) + 1)
-    if not bounds[-1]:
-        return np.zeros(len(cells), bool)
-    characters = np.frombuffer(data, np.uint8)
-    first = characters.take(bounds[:-1], mode="clip")
-    last = characters.take(bounds[1:] - 1, mode="clip")
+def _look_plain(first: NDArray[np.uint8], last: NDArray[np.uint8]) -> Flags:
+    """Screen cells by their first and last byte, which spares most the regular expression."""
     # In ASCII, the signs and the point stand just below the digits.
-    plain: Flags = (first - ord("+") <= ord("9") - ord("+")) & (last - ord("0") <= 9)
-    return plain & (bounds[1:] > bounds[:-1])
+    return (first - ord("+") <= ord("9") - ord("+")) & (last - ord("0") <= 9)
 
 
 def _parse_slowly(cells: Strings) -> tuple[Floats, Kinds]:
@@ -60,4 +70,4 @@ def _cast(cells: Strings, chosen: Flags) -> Floats:
     """Convert the chosen cells, by marking the others as null in place of copying these out."""
     validity = pa.py_buffer(np.packbits(chosen, bitorder="little"))
     masked = pa.Array.from_buffers(cells.type, len(cells), [validity, *cells.buffers()[1:]])
-    return np.frombuffer(masked.cast(pa.float64()).buffers()[1], count=len(cells)).copy()
+    return np.frombuffer(masked.cast(pa.float64()).buffers()[1], count=len(cells))

@@ -115,7 +115,7 @@ def _find_body(sheet: Sheet) -> Layout:
         names = ["", *names[:-1]]
     _check_header(sheet, header, names)
     named = np.array([name != "" for name in names])
-    _check_lengths(sheet, body, np.flatnonzero(named).max(initial=0) + 1)
+    _check_lengths(sheet, body, int(np.flatnonzero(named).max(initial=0)) + 1)
     columns = np.flatnonzero(used | named)
     return Layout(sheet, body, columns, [names[j] for j in columns])
 

@@ -11,12 +11,10 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
-from .cells import BLANK, Kinds, parse_cells
+from .cells import BLANK, Kinds, parse_rows
 from .text import FileError, FilePath, check_cells, tidy
 
 # Stands in for a separator inside a cell.
@@ -52,7 +50,7 @@ def split_lines(
     if not numbered:
         raise FileError(path, "has no table")
     rows = list(numbered.values())
-    values, kinds, lengths = _parse_rows(
+    values, kinds, lengths = _parse_in_blocks(
         path, _with_decimal_points(path, rows, separator), separator
     )
 
@@ -127,20 +125,18 @@ def _with_decimal_points(path: FilePath, rows: list[str], separator: str) -> lis
     return [row.replace(".", ":").replace(comma, ".") for row in rows]
 
 
-def _parse_rows(path: FilePath, rows: list[str], separator: str) -> tuple[Floats, Kinds, Ints]:
+def _parse_in_blocks(path: FilePath, rows: list[str], separator: str) -> tuple[Floats, Kinds, Ints]:
     """The value and kind of each cell, with short rows padded, and the length of each row."""
     values, kinds = np.empty((len(rows), 0)), np.empty((len(rows), 0), np.uint8)
     lengths = np.empty(len(rows), np.int64)
     step = _BLOCK_CHARACTERS * len(rows) // (sum(map(len, rows)) + 1) + 1
     for start in range(0, len(rows), step):
         block = slice(start, start + step)
-        cells = pc.split_pattern(pa.array(rows[block], pa.large_string()), separator)
-        lengths[block] = np.diff(cells.offsets)
+        block_values, block_kinds, lengths[block] = parse_rows(rows[block], separator)
         width = max(values.shape[1], int(lengths[block].max()))
         if width > values.shape[1]:
             check_cells(path, len(rows) * width)
             values, kinds = _widen(values, width, start, np.nan), _widen(kinds, width, start, BLANK)
-        block_values, block_kinds = parse_cells(cells.values)
         if len(block_values) == values[block].size:
             values[block], kinds[block] = (
                 block_values.reshape(-1, width),

@@ -12,10 +12,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ..arrays import Flags, Floats, Ints
-from .cells import NUMBER, TEXT, Kinds, parse_cells
+from .cells import NUMBER, TEXT, Kinds, parse_words
 from .layout import Layout, cut
 from .orientation import Orientation
 from .text import FileError, FilePath, Spellings, note, some
@@ -123,10 +122,12 @@ class Table:
 
     def _numbers(self, positions: Ints) -> Floats:
         values: Floats = self._cut(self.layout.sheet.values, positions)
-        for wrong in (self._cut(self.layout.sheet.kinds, positions) == TEXT, np.isinf(values)):
-            if wrong.any():
-                i, j = np.argwhere(wrong)[0]
-                self._refuse_cell(i, positions[j])
+        if np.isfinite(values).all():
+            return values
+        wrong = (self._cut(self.layout.sheet.kinds, positions) == TEXT) | np.isinf(values)
+        if wrong.any():
+            i, j = np.argwhere(wrong)[0]
+            self._refuse_cell(i, positions[j])
         return values
 
     def _refuse_cell(self, i: int, j: int) -> NoReturn:
@@ -196,7 +197,7 @@ def _repeated(names: list[str]) -> list[str]:
 
 def typed_series(words: Sequence[str], samples: pd.Index[Any] | None, name: str) -> pd.Series[Any]:
     """An annotation as numbers if every value that is present is one, and otherwise as text."""
-    values, kinds = parse_cells(pa.array(words, pa.large_string()))
+    values, kinds = parse_words(words)
     if (kinds == TEXT).any():
         return pd.Series(words, samples, name=name).where(kinds >= NUMBER)
     return pd.Series(values, samples, name=name)
