@@ -58,7 +58,7 @@ def _on_few_rows(program: Program, problem: Problem) -> Program:
         np.subtract(chunk[:, _run(program.columns)], design.center[program.columns], block[:, :-1])
         block[:, -1] = y[rows]
         block *= np.sqrt(outcome.weights[rows, None])
-        gram = dsyrk(1.0, block.T, 1.0, gram, overwrite_c=True)
+        gram = dsyrk(1.0, block.T, beta=1.0, c=gram, overwrite_c=True)
     raw_sizes = sizes * np.append(design.scale[program.columns], 1)
     factor, pivots, rank, _ = dpstrf(gram / np.outer(raw_sizes, raw_sizes), tol=1e-15)
     root = np.triu(factor)[:rank, np.argsort(pivots)] * sizes * np.sqrt(rank)

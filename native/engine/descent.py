@@ -78,7 +78,7 @@ def descend(descent: Descent) -> int:
         if concave and descent.floor > 0 and descent.steps % 8 == 7 and _diverges(descent):
             return SATURATED
         # Which local solution a concave fit reaches must not depend on unsettled gradients.
-        due = 0.0 if concave else 0.1 * descent.residual
+        due = 0.0 if concave or descent.careful else 0.1 * descent.residual
         if stalled or residual <= max(descent.tolerance, due):
             watch_idle(model, descent.idle_known)
             descent.idle_known = model.face.n_idle
@@ -150,7 +150,7 @@ def _newton_step(descent: Descent, residual: float) -> None:
     pins = MOST_PINS if exact or careful else 0 if pre.mode == DIAGONAL else 2
     if descent.careful > 1:
         pins = 0
-    newton_direction(steering, pre, model, pins, careful)
+    newton_direction(steering, pre, model, pins, careful or exact)
     length = _take_step(descent, 0.1)
 
     if length and model.face.size == size:
