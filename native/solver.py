@@ -22,7 +22,7 @@ class Solver:
         self.program = program
         self.driver = assemble(program)
         self.model = self.driver.descent.model
-        self.driver.margin = 0.98 if self.model.penalty.has_norms else 0.95
+        self.driver.margin = 0.98 if self.model.penalty.has_norms else 0.97
         first_free = program.outputs * program.n_penalized
         self.seed(first_free + np.arange(program.start.size), program.start.ravel())
 

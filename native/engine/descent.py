@@ -10,7 +10,7 @@ from .algebra import dot
 from .couplings import OVERLAP, QUADRATIC
 from .direction import MOST_PINS, Steering, clip, follow_face, newton_direction, remember_step
 from .entrants import enter, face_residual, idle_residual, watch_idle
-from .face import block_products, drop_leaving
+from .face import drop_leaving
 from .families import deviance
 from .line_search import Line, search
 from .model import Model, update_gradient, update_pull
@@ -21,15 +21,16 @@ from .preconditioner import (
     Preconditioner,
     choose_mode,
     forget_leaving,
-    own_curvature,
     prepare,
     step_cost,
 )
 from .slopes import CONVEX
+from .small_blocks import small_block_direction
 
 FINISHED, PAUSED, CRAMPED, SATURATED = range(4)
 PAUSE_AFTER = 2e8  # nanoseconds of work, so that Python can answer Ctrl-C
 _PATIENCE = 500  # steps without a new best residual, before rounding is taken to have won
+_POOR = 0.05  # a step this short shows that the quadratic model was wrong
 _MOST_STEPS = 20_000
 _RUNAWAY = 150.0  # a typical linear predictor; soon after, Cox's risks leave the range of a double
 
@@ -46,6 +47,7 @@ class Descent(Struct):
     idle_known: int  # how many idle gradients are up to date
     careful: int  # how many steps in a row fell short of their zeros; each takes fewer short cuts
     steps: int  # at this λ
+    usual_steps: float
     best: float
     since_best: int
     all_steps: int
@@ -56,7 +58,10 @@ class Descent(Struct):
 def begin(descent: Descent, extrapolation: float) -> None:
     """Start on a new λ, by continuing the last stretch of the path."""
     model, face = descent.model, descent.model.face
-    descent.steps = descent.since_best = descent.steering.stored = 0
+    descent.usual_steps += (descent.steps - descent.usual_steps) / 4
+    descent.steps = descent.since_best = 0
+    if not (extrapolation and model.penalty.has_norms):  # else the pairs still help
+        descent.steering.stored = 0
     descent.best = descent.residual = inf
     update_pull(model)
     face_residual(model)
@@ -114,32 +119,22 @@ def _admit(descent: Descent, most: int) -> None:
         descent.steering.stored = 0
     update_pull(model)
     if opening:
-        _open_blocks(descent, first)
+        _step_small_blocks(descent)
 
 
 @kernel
-def _open_blocks(descent: Descent, first: int) -> None:
-    """Step the new blocks away from zero, where their norms have no Hessian."""
-    model, face, penalty = descent.model, descent.model.face, descent.model.penalty
-    face_residual(model)
-    for i in range(face.size):
-        curvature = own_curvature(descent.pre, model, face.coordinate[i])
-        face.direction[i] = curvature * face.total[i]
-    block_products(penalty.sums, face, face.total, face.total)
-    block_products(penalty.more_sums, face, face.total, face.direction)
-    for i in range(face.size):
-        k, face.direction[i] = face.block[i], 0.0
-        if i >= first and penalty.norm[k] and not penalty.length[k]:
-            face.unit[i] = -face.total[i] / sqrt(penalty.sums[k])
-            face.total[i] += penalty.radius[k] * face.unit[i]
-            face.direction[i] = -face.total[i] * penalty.sums[k] / penalty.more_sums[k]
-    _take_step(descent, 0.2)
+def _step_small_blocks(descent: Descent) -> None:
+    face_residual(descent.model)
+    if small_block_direction(descent.pre, descent.model):
+        careful = descent.careful
+        _take_step(descent, 0.2)
+        descent.careful, descent.steering.stored = careful, 0
 
 
 @kernel
 def _newton_step(descent: Descent, residual: float) -> None:
     model, pre, steering = descent.model, descent.pre, descent.steering
-    if choose_mode(pre, model):
+    if choose_mode(pre, model, max(descent.usual_steps, descent.steps / 3)):
         steering.scale = 1.0
         # The pairs are stale too, unless they hold curvature that no preconditioner has.
         if model.penalty.shape == CONVEX and model.coupling.kind != OVERLAP:
@@ -157,13 +152,16 @@ def _newton_step(descent: Descent, residual: float) -> None:
         remember_step(steering, model, length)
         if pre.mode == DIAGONAL:
             steering.scale = min(max(steering.scale * sqrt(length), 1e-4), 10.0)
+    if (length < _POOR or descent.careful) and model.penalty.has_norms:
+        _step_small_blocks(descent)
     after = face_residual(model)
     if after > max(0.03 * residual, descent.tolerance):
         pre.waste += step_cost(model) * (1 if pre.mode == DIAGONAL else 2)
+    if length < _POOR:
+        pre.waste += 5 * step_cost(model)
     if not length and model.face.size == size:
         steering.stored = 0
         descent.since_best += _PATIENCE // 8
-        pre.waste += 20 * step_cost(model)
     descent.steps += 1
     descent.since_best += 1
     if after < descent.best or model.face.size < size:

@@ -14,6 +14,7 @@ from .face import find_runs, make_idle, release_idle
 from .families import deviance, evaluate, freeze_curvature
 from .model import Model, update_gradient
 from .screening import Screen, bound_gradients, find_suspects, full_pass
+from .storage import BY_ROW
 
 SEEDING, STARTING, SOLVING = range(3)
 
@@ -111,11 +112,11 @@ def _has_suspects(driver: Driver) -> bool:
     screen, model = driver.screen, driver.descent.model
     design, face = model.design, model.face
     bound_gradients(screen, model)
-    watching = 3 * design.cost + 15
+    watching = 6 * design.cost + 30
     screen.rent += max(face.n_idle - screen.settled, 0) * watching
     if not find_suspects(screen, model, driver.margin):
         return False
-    copying = 10 * design.cost if design.storage.order else design.cost
+    copying = design.cost * (20 if design.storage.order == BY_ROW else 2)
     price = design.outputs * design.storage.p * design.cost
     if screen.rent + screen.n_suspects * (watching + copying) > price:
         full_pass(screen, model)

@@ -21,12 +21,14 @@ from .factor import Factor, delete, extend, solve
 from .families import freeze_curvature, unwhiten, whiten
 from .group_factors import GroupFactors, divide_groups, insert, remove, renumber
 from .model import Model
+from .storage import SPARSE
 
 DIAGONAL, PRIMAL, DUAL = range(3)
 LARGEST_FACTOR = 2048
 
 # Added to the diagonal, relative to the loss's own, so that dependent columns leave it invertible.
 _PRIMAL_JITTER, _DUAL_JITTER = 1e-9, 1e-6
+_FEW_ROWS = 100
 _CELL = 0.04  # nanoseconds for one multiply-add in cache
 
 
@@ -74,18 +76,23 @@ def _build_cost(model: Model, mode: int, first: int) -> float:
 
 
 @kernel
-def choose_mode(pre: Preconditioner, model: Model) -> bool:
-    """Decide whether to start afresh, and how. Returns whether the operator is a new one."""
+def choose_mode(pre: Preconditioner, model: Model, steps: float) -> bool:
+    """Decide whether to start afresh, and how, given how many steps a λ takes. Returns whether."""
     primal, dual = _build_cost(model, PRIMAL, 0), _build_cost(model, DUAL, 0)
     step = step_cost(model)
     # The dual form doubles the work of each step, and is rebuilt more often.
     best, cost = (PRIMAL, primal) if primal < 2 * dual else (DUAL, dual)
     if pre.mode == DIAGONAL:
         renew = cost < pre.waste + 4 * step
+        # Under norms a factor ages within a few λ values, and sparse columns hardly correlate:
+        # there the diagonal stays until it proves slow.
+        doubtful = best == DUAL or model.penalty.has_norms or model.design.storage.order == SPARSE
+        if doubtful and len(model.loss.eta) > _FEW_ROWS:
+            renew = renew and steps > 8 + cost / (4 * step)
     elif _build_cost(model, pre.mode, pre.covered) > 2 * cost or cost == inf:
         renew, best = True, best if cost < inf else DIAGONAL
     else:
-        renew = cost < 2 * pre.waste
+        renew = cost < pre.waste
     if renew:
         pre.mode, pre.covered, pre.waste = best, 0, 0.0
     return renew
