@@ -23,7 +23,7 @@ def describe(problem: Problem) -> Reference:
     exact = job.package in ("glmnet", "grpreg", None)
     agreement = (1e-6 if problem.form.shape == "convex" else 1e-5) if exact else 1e-4
     source = f"{package} on R {session.version('R')}"
-    return Reference(source, job.call, job.departures, agreement, job.precision)
+    return Reference(source, job.call, job.departures, agreement, job.precision, job.tight)
 
 
 def read_fit(path: str, problem: Problem) -> SavedFit:

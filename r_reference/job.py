@@ -29,8 +29,8 @@ class Job:
     arguments: dict[str, Any]
     call: str = ""  # as an R user would write it
     departures: list[str] = field(default_factory=list)  # from that package's plain call
-    tightest: float = 1e-9  # asking for a smaller residual only costs time
-    precision: float = 1e-6  # the residual that a tight fit can be relied on to reach
+    tight: float = 1e-9  # the residual that a check asks for,
+    precision: float = 1e-6  # and the one that it can rely on
     reduced: bool = False  # the unpenalised terms were regressed out
 
     @classmethod
@@ -115,7 +115,7 @@ class Job:
     def run(self, lambdas: Floats, tol: float, effort: Ints) -> Solution:
         """Ask R. ``effort`` counts, for each λ, the earlier attempts that missed ``tol``."""
         script = (self.package or "plain").lower()
-        allowed = max(tol, self.tightest) * np.where(lambdas > 0, lambdas, 1)  # in a gradient
+        allowed = tol * np.where(lambdas > 0, lambdas, 1)  # in a gradient
         answer = session.call(
             script, "fit_path", **self.arguments, lambdas=lambdas, allowed=allowed, effort=effort
         )

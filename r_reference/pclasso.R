@@ -19,7 +19,7 @@ fit_path <- function(x, y, family, group, basis, strength, factors, weights, lam
     chance <- stats::plogis(linear_predictor(x, fit))
     flatness <- pmin(0.25 / colMeans(chance * (1 - chance))[seq_along(lambdas)], 50, na.rm = TRUE)
     copies <- ceiling(-3 * log(tol) * flatness * 3^effort)
-    thr <- 1e-3 * tol
+    thr <- max(1e-3 * tol, 1e-11)
   } else {
     copies <- 10^pmin(effort, 2)
     thr <- max((min(allowed) / stats::sd(y))^2 / 100^max(effort), 1e-14)

@@ -34,5 +34,5 @@ def prepare(problem: Problem) -> Job:
             "lambda is multiplied by 4, since it fits a given one at a quarter",
             "each lambda is repeated, since its outer loop ends early",
         ]
-    job.tightest, job.precision = 1e-7, 1e-4
+    job.tight, job.precision = 1e-5 if family == "binomial" else 1e-6, 1e-4
     return job

@@ -22,5 +22,5 @@ def prepare(problem: Problem) -> Job:
         "theta": form.parameter,
         "efron": tied_deaths(problem) == "efron",
     }
-    job.tightest = 1e-8
+    job.tight = 1e-8
     return job

@@ -26,7 +26,7 @@ SUPPORT = {
     "sparse-group-lasso": tuple(sgl.TYPES),
     "pc-lasso": ("gaussian", "binomial"),
 }
-_ATTEMPTS = 4
+_RETRIES = 3
 _BATCH_CELLS = 1 << 22
 
 
@@ -62,19 +62,23 @@ def solve(problem: Problem, lambdas: Floats, tol: float, floor: float) -> Soluti
     """Fit in R, measure the residual in numpy, and ask again more tightly where it is too large."""
     job = prepare(problem)
     asked = _clear_of_lambda_max(problem, lambdas)
-    effort, best, least = np.zeros(len(lambdas), np.int64), None, np.inf
-    for attempt in range(_ATTEMPTS):
-        solution = _measure(problem, lambdas, job.run(asked, tol, effort), floor)
-        assert solution.kkt is not None
-        worst = solution.kkt.max(initial=0)
-        stalled = attempt > 1 and not worst < least / 2  # R's own limits are the cause
-        if best is None or (worst < least and len(solution.values) >= len(best.values)):
-            best, least = solution, worst
-        if least <= max(tol, job.tightest) or stalled:
+    effort = np.zeros(len(lambdas), np.int64)
+    best = _measure(problem, lambdas, job.run(asked, tol, effort), floor)
+    reached = len(best.values)
+    for _ in range(_RETRIES):
+        if not (missed := ~(_residuals(best) <= tol)).any():
             break
-        effort[np.flatnonzero(~(solution.kkt <= tol))] += 1
-    assert best is not None
+        effort = effort[:reached] + missed
+        again = _measure(problem, lambdas, job.run(asked[:reached], tol, effort), floor)
+        if len(again.values) < reached or not _residuals(again).max() < 0.9 * _residuals(best).max():
+            break  # R's own limits are the cause
+        best = replace(again, stop_reason=best.stop_reason)
     return best
+
+
+def _residuals(solution: Solution) -> Floats:
+    assert solution.kkt is not None
+    return solution.kkt
 
 
 def _clear_of_lambda_max(problem: Problem, lambdas: Floats) -> Floats:

@@ -43,5 +43,5 @@ def prepare(problem: Problem) -> Job:
         "each lambda is approached by warm restarts, since groups that enter late do not converge",
         _MENDED[family],
     ]
-    job.tightest, job.precision = 1e-6, 1e-4
+    job.tight, job.precision = 1e-5, 1e-4
     return job

@@ -19,6 +19,7 @@ class Reference(NamedTuple):
     departures: list[str]  # from the package's plain call
     agreement: float  # the largest difference in a standardised coefficient that counts as none
     precision: float  # the largest residual at which the fit still counts as a solution
+    tol: float = 0  # what R is asked for
 
 
 @dataclass(frozen=True)

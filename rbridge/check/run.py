@@ -45,7 +45,7 @@ def check_against_r(
         grpreg, SGL or pcLasso (or their cross-validators), or a CSV file or frame with ``lambda``,
         ``intercept`` and the coefficients on the scale of X. Only ``.rds`` needs R.
     tol
-        Only a value below 1e-9 has an effect.
+        For the native fit. Only a value below 1e-9 has an effect.
     **options
         ``fit_path``'s other arguments. A grouper is fitted once, and both sides use its groups.
 
@@ -62,7 +62,7 @@ def check_against_r(
     tasks = replace(task, backend="native"), replace(task, backend="r")
     reference = load_r_side().describe(pose(tasks[1], penalty))
     native = fit_task(tasks[0], penalty, lambdas, n_lambdas, lambda_min_ratio, tol)
-    r = fit_task(tasks[1], penalty, native.lambdas, tol=tol)
+    r = fit_task(tasks[1], penalty, native.lambdas, tol=reference.tol)
     if native.problem.form.shape == "bridge" and len(r.lambdas) < len(native.lambdas):
         native = fit_task(tasks[0], penalty, r.lambdas, tol=tol)  # its path starts at the far end
     return _compare(native, r, reference)

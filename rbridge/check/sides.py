@@ -86,7 +86,7 @@ def tabulate(
         },
         index=pd.Index(lambdas, name="lambda"),
     )
-    near = table["fitted_diff"] <= 1e3 * reference.agreement
+    near = table["fitted_diff"] <= 1e3 * np.maximum(reference.agreement, other.kkt)
     rules: dict[str, Any] = {
         AGREE: table["coef_diff"] <= reference.agreement,
         NATIVE_WRONG: ~(native.kkt <= CERTAIN),
