@@ -28,7 +28,7 @@ def installed_r() -> str | None:
 
 def for_package(package: str) -> str:
     """Say how to install an R package."""
-    cran = f"Rscript -e 'install.packages(\"{package}\")'"
+    cran = f"Rscript -e 'chooseCRANmirror(ind = 1); install.packages(\"{package}\")'"
     conda = "" if package in _NOT_ON_CONDA_FORGE else f"\nor:  {_CONDA} r-{package}"
     return f"The R package {package} is not installed.\nRun: {cran}{conda}"
 
@@ -37,8 +37,9 @@ def for_failed_start(error: Exception) -> str:
     """Say why rpy2 could not start R, and what mends it."""
     r_version, home = installed_r(), os.environ.get("R_HOME")
     if r_version is None:
-        where = f"in R_HOME ({home})" if home else "on PATH, and R_HOME is not set"
-        return f"R was not found {where}.\nRun: {_WHOLE_SET}"
+        if home:
+            return f"R was not found in R_HOME ({home}).\nUnset R_HOME, or set it to `R RHOME`."
+        return f"R was not found on PATH, and R_HOME is not set.\nRun: {_WHOLE_SET}"
     # pip cannot see which R is installed, and rpy2 3.6.7 dropped the releases before 4.5.
     modern = tuple(map(int, r_version.split("."))) >= (4, 5)
     fitting = "'rpy2>=3.6.7'" if modern else "'rpy2>=3.5.11,<3.6.7'"

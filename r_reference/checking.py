@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rbridge.check.reference import Finding, Reference, SavedFit
 from rbridge.errors import MissingRError, RError
 from rbridge.families import Cox
+from rbridge.penalties import ElasticNet, PCLasso, Penalty, SparseGroupLasso, read_penalty
 from rbridge.problem import Problem
 
 from . import advice, session
 from .regression import prepare
+
+_GRPREG_NAMES = {
+    "grLasso": "group-lasso",
+    "grMCP": "group-mcp",
+    "grSCAD": "group-scad",
+    "cMCP": "composite-mcp",
+    "gel": "group-exponential",
+    "gBridge": "group-bridge",
+}
 
 
 def describe(problem: Problem) -> Reference:
@@ -36,20 +48,36 @@ def read_fit(path: str, problem: Problem) -> SavedFit:
         raise ValueError(f"{path} is not a fit that can be checked. {error}") from None
     names, classes = (None if found[k] is None else found[k].tolist() for k in ("names", "classes"))
     package, family, call = (str(found[key][0]) for key in ("package", "family", "call"))
-    lambdas, coef, notes = found["lambda"], found["beta"].T, []
+    coef = found["beta"].T
     intercept = found["intercept"].T.reshape(coef.shape[:2])
-    if package == "SGL" and coef.shape[2] == len(problem.design.center):
-        outcome, n = problem.outcome, len(problem.outcome.weights)
-        if found["standardized"]:
-            lambdas = lambdas * np.sqrt(n)
-            coef = coef / (
-                problem.design.scale * np.sqrt(n * problem.design.mean_square.clip(1e-300))
-            )
-            notes.append("SGL's columns have unit length: λ is multiplied by √n, beta is rescaled")
-        if isinstance(outcome, Cox):  # its loss is a mean over the rows from the first death on
-            lambdas = lambdas * (1 - outcome.y[0, outcome.time.argsort(kind="stable")].argmax() / n)
-        intercept = intercept - coef @ problem.design.center
-    return SavedFit(lambdas, coef, intercept, names, classes, package, family, call, notes)
+    penalty = _stated_penalty(package, found["setting"])
+    fit = SavedFit(found["lambda"], coef, intercept, names, classes, package, family, penalty, call)
+    if package == "SGL" and coef.shape[2] == problem.task.X.shape[1]:
+        return _from_sgl_scales(fit, problem, bool(found["standardized"]))
+    return fit
+
+
+def _stated_penalty(package: str, setting: Any) -> Penalty | None:
+    if setting is None:
+        return None
+    if package == "grpreg":
+        return read_penalty(_GRPREG_NAMES[str(setting[0])])
+    number = float(setting[0])
+    if package == "pcLasso":
+        return PCLasso(theta=number)
+    return ElasticNet(number) if package == "glmnet" else SparseGroupLasso(number)
+
+
+def _from_sgl_scales(fit: SavedFit, problem: Problem, standardized: bool) -> SavedFit:
+    outcome, design, n = problem.outcome, problem.design, problem.task.X.shape[0]
+    if standardized:
+        lengths = design.scale * np.sqrt(n * np.where(design.varies, design.mean_square, 1))
+        note = "SGL's columns have unit length, so its λ is multiplied by √n and its beta rescaled"
+        fit = replace(fit, lambdas=fit.lambdas * np.sqrt(n), coef=fit.coef / lengths, notes=[note])
+    if isinstance(outcome, Cox):  # its loss is a mean over the rows from the first death on
+        dropped = outcome.y[0, outcome.time.argsort(kind="stable")].argmax()
+        fit = replace(fit, lambdas=fit.lambdas * (1 - dropped / n))
+    return replace(fit, intercept=fit.intercept_at(-design.center))
 
 
 def examine() -> list[Finding]:

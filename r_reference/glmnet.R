@@ -6,7 +6,7 @@ fit_path <- function(x, y, family, group, weights, offset, intercept, alpha, fac
   center <- numeric(p)
   if (is.list(x)) {
     center <- x$center
-    x <- Matrix::sparseMatrix(x$rows, p = x$starts, x = x$values, dims = c(nrow(y), p), index1 = FALSE)
+    x <- Matrix::sparseMatrix(x$rows + 1L, p = x$starts, x = x$values, dims = c(nrow(y), p))
   }
   if (p == 1) { # glmnet wants two columns, and ignores a constant one
     x <- cbind(x, 0)
@@ -19,11 +19,8 @@ fit_path <- function(x, y, family, group, weights, offset, intercept, alpha, fac
 
   # The error in a coefficient goes as the root of thresh, on the scale of y.
   unit <- if (family == "gaussian") sqrt(mean((y - intercept * mean(y))^2)) else 1
-  thresh <- max(min(0.1 * allowed / unit, 1e-4)^2 / 100^max(effort), 1e-28)
-  control <- list(thresh = thresh, maxit = 1e7)
-  if (package_version(getNamespaceVersion("glmnet")) >= "5.0") {
-    control <- list(control = control, cox.ties = ties)
-  }
+  wanted <- 0.1 * max(min(allowed), 0.01 * allowed[1]) / unit
+  thresh <- max(min(wanted, 1e-4)^2 / 300^max(effort), 1e-28)
   run <- function(...) {
     glmnet::glmnet(x, response(y, family, time), family,
       weights = weights * nrow(y), offset = drop(offset), alpha = alpha,
@@ -32,7 +29,17 @@ fit_path <- function(x, y, family, group, weights, offset, intercept, alpha, fac
       standardize = FALSE, type.multinomial = if (pooled) "grouped" else "ungrouped", ...
     )
   }
-  fit <- do.call(run, c(control, if (family != "cox") list(intercept = intercept)))
+  # A thresh below its rounding error is never met, which cuts the path short.
+  repeat {
+    control <- list(thresh = thresh, maxit = 3e6)
+    if (package_version(getNamespaceVersion("glmnet")) >= "5.0") {
+      control <- list(control = control, cox.ties = ties)
+    }
+    if (family != "cox") control$intercept <- intercept
+    fit <- unless_cut_short(do.call(run, control))
+    if (fit$jerr == 0 || max(0, fit$dev.ratio) > 0.99 || thresh > 1e-12) break
+    thresh <- thresh * 1e4
+  }
 
   classes <- if (is.list(fit$beta)) fit$beta else list(fit$beta)
   reached <- if (is.finite(fit$lambda[1])) length(fit$lambda) else 0
@@ -40,6 +47,13 @@ fit_path <- function(x, y, family, group, weights, offset, intercept, alpha, fac
   for (k in seq_along(classes)) beta[, k, ] <- as.matrix(classes[[k]])[seq_len(p), seq_len(reached)]
   a0 <- colSums(beta * center) * intercept
   list(beta = beta, intercept = if (intercept) a0 + fit$a0[seq_along(a0)] else a0)
+}
+
+# Relays warnings, but for those about a short path, which the caller reports itself.
+unless_cut_short <- function(fit) {
+  withCallingHandlers(fit, warning = function(w) {
+    if (grepl("Convergence for|empty model", conditionMessage(w))) invokeRestart("muffleWarning")
+  })
 }
 
 # Given as proportions, a class may have a single member.

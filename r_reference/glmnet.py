@@ -17,7 +17,8 @@ def prepare(problem: Problem) -> Job:
     """State the problem as glmnet takes it."""
     task, family = problem.task, problem.outcome.family
     session.require("glmnet")
-    job = Job.of(problem, "glmnet", _sparse_columns(problem) if is_sparse(task.X) else None)
+    sparse = is_sparse(task.X) and family != "cox"  # its sparse Cox solver does not converge
+    job = Job.of(problem, "glmnet", _sparse_columns(problem) if sparse else None)
     if tied_deaths(problem) == "efron" and (session.version("glmnet") or "") < "5":
         job.refuse("has Efron's rule for tied times only from version 5.0")
     options: dict[str, Any] = {"family": family, "alpha": problem.form.l1}

@@ -11,10 +11,10 @@ fit_path <- function(x, y, family, group, penalty, parameter, multiplier, power,
   unit <- if (family == "gaussian") stats::sd(y) else 1
   eps <- max(min(0.1 * allowed / unit, 1e-7) / 30^max(effort), 1e-14)
   run <- function(fitter, ..., max_iter = MAX_ITER) {
-    finished(
-      fitter(..., group.multiplier = multiplier^power, eps = eps, max.iter = max_iter, warn = FALSE),
-      max_iter
-    )
+    finished(max_iter, fitter(...,
+      gamma = parameter, group.multiplier = multiplier^power,
+      eps = eps, max.iter = max_iter, warn = FALSE
+    ))
   }
 
   # With unpenalised columns grpreg moves the first lambda, so a spare one goes first.
@@ -22,11 +22,11 @@ fit_path <- function(x, y, family, group, penalty, parameter, multiplier, power,
   if (penalty == "gBridge") {
     max_iter <- min(max(ceiling(2e10 / length(x)), 1e5), MAX_ITER) # it may take several tries
     fit <- upward(lambdas, function(lambda) {
-      run(grpreg::gBridge, z, y, group, family, lambda = lambda, gamma = parameter, max_iter = max_iter)
+      run(grpreg::gBridge, z, y, group, family, lambda = lambda, max_iter = max_iter)
     })
   } else {
     shared <- function(...) {
-      run(..., penalty = penalty, lambda = c(spare, lambdas^power), gamma = parameter, tau = parameter)
+      run(..., penalty = penalty, lambda = c(spare, lambdas^power), tau = parameter)
     }
     fit <- if (family == "cox") {
       rows <- order(time, -y) # a row censored at a death is still at risk
@@ -46,7 +46,7 @@ fit_path <- function(x, y, family, group, penalty, parameter, multiplier, power,
 
 # Returns the fits that converged. When max.iter runs out, grpreg keeps one that has not, and if
 # the very first lambda saturates, it fails on a missing value.
-finished <- function(fit, max_iter) {
+finished <- function(max_iter, fit) {
   fit <- tryCatch(fit, error = function(e) {
     saturated <- identical(conditionCall(e)[[1]], quote(`if`))
     if (!saturated && !grepl("failed to converge", conditionMessage(e))) stop(e)

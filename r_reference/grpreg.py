@@ -51,7 +51,8 @@ def prepare(problem: Problem) -> Job:
         "eps is tightened until the residual holds",
         "max.iter is raised, since running out of it cuts the path short in silence",
     ]
-    if family == "binomial":  # it rounds a probability to 0 or 1 once |η| passes 10
+    if family == "binomial":
+        job.departures.append("(not mended: it rounds a probability to 0 or 1 once |η| passes 10)")
         job.precision = 1e-3
     return job
 

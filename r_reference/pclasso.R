@@ -1,6 +1,9 @@
 # pcLasso 1.2. See pclasso.py.
 
-fit_path <- function(x, y, family, group, basis, strength, factors, weights, lambdas, allowed, effort) {
+MOST_CELLS <- 5e7 # of the coefficient matrix, of which pcLasso makes several copies
+
+fit_path <- function(x, y, family, group, basis, strength, factors, weights,
+                     lambdas, allowed, effort) {
   x <- sweep(x, 2, factors, "/")
   y <- drop(y)
   roots <- Map(function(members, k) {
@@ -34,7 +37,8 @@ fit_path <- function(x, y, family, group, basis, strength, factors, weights, lam
       return(list(beta = fit$beta / factors, intercept = fit$intercept))
     }
     used <- used | rowSums(pull > 0.9 * level) > 0 | seq_along(used) == 1
-    fit <- fit_on(used, copies, thr)
+    room <- min(MOST_CELLS / (sum(used) * sum(copies)), 1)
+    fit <- fit_on(used, ceiling(copies * room), thr)
   }
 }
 
@@ -49,7 +53,8 @@ pc_lasso <- function(x, y, weights, family, group, roots, used, lambdas, copies,
   groups <- split(seq_len(sum(used)), group[used])
   stacked <- matrix(0, sum(used), max(lengths(groups)))
   for (k in names(groups)) {
-    stacked[groups[[k]], seq_along(groups[[k]])] <- crossprod(roots[[k]][, used[group == k], drop = FALSE])
+    root <- roots[[k]][, used[group == k], drop = FALSE]
+    stacked[groups[[k]], seq_along(groups[[k]])] <- crossprod(root)
   }
   curvature <- if (family == "binomial") 4 else 1
   fit <- pcLasso::pcLasso(x[, used, drop = FALSE], y, weights, family,

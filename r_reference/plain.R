@@ -6,6 +6,7 @@
 fit_path <- function(x, y, family, group, column, tied, l1, norm, shape, theta, efron,
                      weights, offset, intercept, lambdas, allowed, effort, time = NULL) {
   entries <- length(group)
+  if (is.null(offset)) offset <- 0
   if (intercept) { # one more unpenalised entry
     x <- cbind(x, 1)
     group <- c(group, 0L)
@@ -16,7 +17,7 @@ fit_path <- function(x, y, family, group, column, tied, l1, norm, shape, theta, 
   model <- list(
     x = x[, !duplicated(slot), drop = FALSE], slot = slot, group = group, tied = tied,
     members = unname(split(slot[group > 0], group[group > 0])), copies = tabulate(slot),
-    gradient = loss_gradient(family, drop(y), weights, if (is.null(offset)) 0 else offset, time, efron),
+    gradient = loss_gradient(family, drop(y), weights, offset, time, efron),
     theta = theta, v = if (family == "binomial") 1 / 4 else 1
   )
 
@@ -54,7 +55,9 @@ loss_gradient <- function(family, y, weights, offset, time, efron) {
 }
 
 # A coefficient's l1 slope: the mean over its entries if they are tied, else the cheapest.
-by_column <- function(model, slopes) as.vector(tapply(slopes, model$slot, if (model$tied) mean else min))
+by_column <- function(model, slopes) {
+  as.vector(tapply(slopes, model$slot, if (model$tied) mean else min))
+}
 
 group_norms <- function(b, members) vapply(members, function(j) sqrt(sum(b[j]^2)), 0)
 

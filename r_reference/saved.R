@@ -21,7 +21,7 @@ read_fit <- function(path) {
     beta = aperm(array(unlist(slopes), c(dim(slopes[[1]]), length(slopes))), c(1, 3, 2)),
     intercept = as.numeric(found$intercept) + numeric(length(slopes) * length(found$lambda)),
     names = rownames(slopes[[1]]), classes = names(slopes),
-    standardized = found$standardized
+    setting = found$setting, standardized = found$standardized
   )
 }
 
@@ -31,23 +31,25 @@ inner <- function(fit, name) if (is.null(fit[[name]])) fit else fit[[name]]
 from_glmnet <- function(fit) {
   loadNamespace("Matrix")
   families <- c(
-    elnet = "gaussian", lognet = "binomial", fishnet = "poisson", multnet = "multinomial", coxnet = "cox"
+    elnet = "gaussian", lognet = "binomial", fishnet = "poisson", multnet = "multinomial",
+    coxnet = "cox", glmnetfit = fit$family$family
   )
-  family <- if (inherits(fit, "glmnetfit")) fit$family$family else families[names(families) %in% class(fit)]
+  family <- utils::head(families[names(families) %in% class(fit)], 1)
   if (!length(family)) stop("its family is not supported")
+  alpha <- if (is.null(fit$call[["alpha"]])) 1 else fit$call[["alpha"]]
   list(
+    setting = if (is.numeric(alpha)) alpha, # a variable's name tells nothing
     family = unname(family), lambda = fit$lambda, intercept = if (is.null(fit$a0)) 0 else fit$a0,
     beta = if (is.list(fit$beta)) fit$beta else list(fit$beta)
   )
 }
 
 from_grpreg <- function(fit) {
-  if (inherits(fit, "grpsurv")) {
-    return(list(family = "cox", lambda = fit$lambda, intercept = 0, beta = list(fit$beta)))
-  }
+  cox <- inherits(fit, "grpsurv")
+  beta <- if (cox) rbind(0, fit$beta) else fit$beta
   list(
-    family = fit$family, lambda = fit$lambda, intercept = fit$beta[1, ],
-    beta = list(fit$beta[-1, , drop = FALSE])
+    family = if (cox) "cox" else fit$family, setting = fit$penalty, lambda = fit$lambda,
+    intercept = beta[1, ], beta = list(beta[-1, , drop = FALSE])
   )
 }
 
@@ -57,13 +59,14 @@ from_sgl <- function(fit) {
   list(
     family = c(linear = "gaussian", logit = "binomial", cox = "cox")[[fit$type]],
     lambda = fit$lambdas, intercept = if (fit$type == "cox") 0 else core$intercept,
+    setting = 0.95, # its default, since it does not record alpha
     beta = list(core$beta), standardized = !identical(fit$X.transform$X.scale, 1)
   )
 }
 
 from_pclasso <- function(fit) {
   list(
-    family = fit$family, lambda = fit$lambda, intercept = fit$a0,
+    family = fit$family, setting = fit$theta, lambda = fit$lambda, intercept = fit$a0,
     beta = list(if (fit$overlap) fit$origbeta else fit$beta)
   )
 }

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import signal
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,7 @@ from . import advice
 
 _FOLDER = Path(__file__).parent
 _STARTING = threading.Lock()
+_STOP_FLAG = "UserBreak" if os.name == "nt" else "R_interrupts_pending"
 
 
 def call(script: str, function: str, /, **arguments: Any) -> Any:
@@ -28,7 +32,7 @@ def call(script: str, function: str, /, **arguments: Any) -> Any:
     an array, of length 1 for a scalar. A script sees base R alone, so it writes ``stats::sd``.
     """
     r = _start()
-    with r.openrlib.rlock:
+    with r.openrlib.rlock, _interruptible(r.openrlib.rlib):
         home = _script(_FOLDER / f"{script}.R")
         result = _from_r(_own()["guarded"](home[function], _to_r(arguments)))
     if "interrupted" in result:
@@ -59,6 +63,35 @@ def require(*packages: str) -> None:
             raise MissingRError(advice.for_package(package))
 
 
+@contextmanager
+def _interruptible(library: Any) -> Iterator[None]:
+    """Stop R if the caller's own Ctrl-C handler raises, which R's callbacks would swallow."""
+    handler, raised = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or not _in_main_thread():
+        yield
+        return
+
+    def relay(number: int, frame: FrameType | None) -> None:
+        try:
+            handler(number, frame)
+        except BaseException as error:
+            raised.append(error)
+            setattr(library, _STOP_FLAG, 1)
+
+    signal.signal(signal.SIGINT, relay)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if raised:
+            setattr(library, _STOP_FLAG, 0)
+            raise raised[0]
+
+
+def _in_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
 def _start() -> Any:
     with _STARTING:
         started = _try_to_start()
@@ -74,6 +107,8 @@ def _try_to_start() -> Any:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about threads, and the variables that R sets
+            if home := os.environ.get("R_HOME"):
+                Path(home, "library", "base").stat()  # without it R would end the whole process
             from rpy2 import rinterface
 
             if not rinterface.embedded.isinitialized():
@@ -81,7 +116,7 @@ def _try_to_start() -> Any:
     except Exception as error:  # rpy2 and cffi fail in many ways, and advice tells them apart
         return error
     finally:
-        if handler is not None and threading.current_thread() is threading.main_thread():
+        if handler is not None and _in_main_thread():
             signal.signal(signal.SIGINT, handler)
     return rinterface
 

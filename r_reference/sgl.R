@@ -48,7 +48,8 @@ fit_path <- function(x, y, family, group, type, alpha, factors, lambdas, allowed
 # The compiled solver behind SGL(type = "linear"), with each answer fed back as the next start.
 linear_path <- function(data, group, alpha, lambdas, thresh) {
   sizes <- tabulate(group)
-  state <- list(beta = numeric(ncol(data$x)), eta = numeric(nrow(data$x)), zero = rep(1L, max(group)))
+  state <- list(beta = numeric(ncol(data$x)), eta = numeric(nrow(data$x)))
+  state$zero <- rep(1L, length(sizes))
   beta <- matrix(0, ncol(data$x), length(lambdas))
   for (l in seq_along(lambdas)) {
     state <- .C("linNest", data$x, data$y - mean(data$y), group, nrow(data$x), ncol(data$x),

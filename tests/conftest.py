@@ -53,14 +53,21 @@ def pytest_terminal_summary(terminalreporter):
     )
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def recorded(request):
     """Return ``load(name, compute, *packages)``, which gives R's stored answer as arrays.
 
     ``compute()`` asks R, and returns a dict of arrays. It runs only under ``--record``.
     """
 
+    loaded = {}
+
     def load(name, compute, *packages):
+        if name not in loaded:
+            loaded[name] = read(name, compute, packages)
+        return loaded[name]
+
+    def read(name, compute, packages):
         file = RECORDED / f"{name}.json"
         if request.config.getoption("record"):
             session.require(*packages)

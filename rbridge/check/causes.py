@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,7 +17,7 @@ from ..arrays import Ints
 from ..errors import UnsupportedError
 from ..families import Cox
 from ..optimality import kkt_residual
-from ..problem import Problem, Task, pose
+from ..problem import Problem, pose
 from .reference import SavedFit
 from .sides import as_solution, hides_parts
 
@@ -24,11 +25,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHARPLY = 3
-_TIGHTER = {
-    "glmnet": "thresh = 1e-20, maxit = 1e7",
-    "grpreg": "eps = 1e-12, max.iter = 1e6",
-    "SGL": "thresh = 1e-6, step = 10 * n",
-    "pcLasso": "thr = 1e-14",
+_CONSECUTIVE = "a known defect: pcLasso and cvSGL put groups on consecutive columns, so sort X"
+_NULL_DIRECTION = (
+    "a known defect: in a group of n or more columns, pcLasso penalises an arbitrary null direction"
+)
+# The residual that a package's defaults can explain, and what tightens them.
+_LOOSE = {
+    "glmnet": (0.05, "so refit with thresh = 1e-20, maxit = 1e7"),
+    "grpreg": (0.05, "so refit with eps = 1e-12, max.iter = 1e6"),
+    "SGL": (0.5, "so refit with thresh = 1e-6, step = 10 * n"),
+    "pcLasso": (0.5, "so refit with thr = 1e-14"),
+    None: (0.2, "or rounded numbers"),
 }
 
 
@@ -36,7 +43,7 @@ class Suspicion(NamedTuple):
     """Something that may have happened to a fit."""
 
     text: str
-    task: Callable[[Task], Task] = lambda task: task
+    problem: Callable[[Problem], Problem] = lambda problem: problem
     fit: Callable[[SavedFit], SavedFit] = lambda fit: fit
 
 
@@ -58,9 +65,14 @@ def likely_causes(problem: Problem, fit: SavedFit, table: pd.DataFrame, wrong: I
         )
         found, left = _best_explanation(problem, fit)
     causes = [suspicion.text for suspicion in found]
-    if left > 1e-4 or not causes:
-        causes.append(_what_is_left(problem, fit, left))
-    return causes
+    if causes and left <= 1e-4:
+        return causes
+    if problem.quadratic and problem.layout.sizes.max() >= len(problem.outcome.weights):
+        return [*causes, _NULL_DIRECTION]
+    loosest, remedy = _LOOSE[fit.package]
+    if left > loosest:
+        return ["it solves another problem: compare the data, the groups and the penalty"]
+    return [*causes, f"a loose default for convergence, {remedy}"]
 
 
 def _best_explanation(problem: Problem, fit: SavedFit) -> tuple[tuple[Suspicion, ...], float]:
@@ -76,20 +88,23 @@ def _best_explanation(problem: Problem, fit: SavedFit) -> tuple[tuple[Suspicion,
 
 
 def _residual(problem: Problem, fit: SavedFit, suspicions: tuple[Suspicion, ...]) -> float:
-    task = problem.task
-    for suspicion in suspicions:
-        task, fit = suspicion.task(task), suspicion.fit(fit)
     try:
-        problem = pose(task, problem.penalty)
+        for suspicion in suspicions:
+            problem, fit = suspicion.problem(problem), suspicion.fit(fit)
     except UnsupportedError:
         return np.inf
     with np.errstate(all="ignore"):
         residuals = kkt_residual(problem, fit.lambdas, as_solution(problem, fit))
-    return float(np.nan_to_num(np.median(residuals), nan=np.inf))
+    # Weighted by λ, since the least noise makes a large residual where λ is tiny.
+    return float(np.nan_to_num(np.average(residuals, weights=fit.lambdas + 1e-300), nan=np.inf))
+
+
+def _reposed(problem: Problem, **changes: Any) -> Problem:
+    return pose(replace(problem.task, **changes), problem.penalty)
 
 
 def _with_outcome(text: str, **changes: Any) -> Suspicion:
-    return Suspicion(text, lambda task: replace(task, outcome=replace(task.outcome, **changes)))
+    return Suspicion(text, lambda old: _reposed(old, outcome=replace(old.outcome, **changes)))
 
 
 def _scaled_lambda(text: str, factor: float) -> Suspicion:
@@ -98,14 +113,18 @@ def _scaled_lambda(text: str, factor: float) -> Suspicion:
 
 def _about_settings(problem: Problem, fit: SavedFit) -> Iterator[Suspicion]:
     outcome, other = problem.outcome, not problem.task.standardize
+    if (stated := fit.penalty) is not None:
+        yield Suspicion(f"another penalty: it is {stated!r}", lambda old: pose(old.task, stated))
     yield Suspicion(
         f"another standardisation: it was fitted with standardize={other}",
-        lambda task: replace(task, standardize=other),
+        lambda old: _reposed(old, standardize=other),
     )
     scale, center = problem.design.scale, problem.design.center
     yield Suspicion(
         "another standardisation: its coefficients are those of the standardised columns",
-        fit=lambda fit: replace(fit, coef=fit.coef / scale, intercept=_minus(fit, center / scale)),
+        fit=lambda fit: replace(
+            fit, coef=fit.coef / scale, intercept=fit.intercept_at(-center / scale)
+        ),
     )
     n = len(outcome.weights)
     factors = {"√n times ours": n**-0.5, "ours over √n": n**0.5, "n times ours": 1 / n}
@@ -119,10 +138,6 @@ def _about_settings(problem: Problem, fit: SavedFit) -> Iterator[Suspicion]:
     if isinstance(outcome, Cox):
         rule = "breslow" if outcome.ties == "efron" else "efron"
         yield _with_outcome(f"it treats tied times with ties={rule!r}", ties=rule)
-
-
-def _minus(fit: SavedFit, center: Any) -> Any:
-    return fit.intercept - fit.coef @ center
 
 
 def _about_defects(problem: Problem, fit: SavedFit) -> Iterator[Suspicion]:
@@ -140,23 +155,19 @@ def _about_defects(problem: Problem, fit: SavedFit) -> Iterator[Suspicion]:
         pivot, center = outcome.plain_intercept(), problem.design.center
         yield Suspicion(
             "a known defect: SGL mirrors its logistic intercept about logit(mean(y))",
-            fit=lambda fit: replace(fit, intercept=2 * pivot - _minus(fit, -2 * center)),
+            fit=lambda fit: replace(fit, intercept=2 * pivot - fit.intercept_at(2 * center)),
         )
     if groups is not None and form.grouped and not groups.overlapping:
-        consecutive = replace(groups, columns=np.sort(groups.columns))
-        yield Suspicion(
-            "a known defect: pcLasso and cvSGL put groups on consecutive columns, so sort X first",
-            lambda task: replace(task, groups=consecutive),
-        )
+        # They follow the order of the labels, or that in which the groups were listed.
+        by_name = sorted(range(len(groups)), key=lambda k: f"{groups.names[k]!s:>20}")
+        for order in dict.fromkeys([tuple(by_name), tuple(range(len(groups)))]):
+            yield Suspicion(_CONSECUTIVE, partial(_on_consecutive_columns, np.argsort(order)))
 
 
-def _what_is_left(problem: Problem, fit: SavedFit, residual: float) -> str:
-    layout, n = problem.layout, len(problem.outcome.weights)
-    if problem.quadratic and layout.sizes.max() >= n:
-        return "a known defect: in a group of n or more columns, pcLasso penalises a null direction"
-    if residual > 0.5:
-        return (
-            "it solves another problem: compare the data, the groups and the penalty's parameters"
-        )
-    remedy = f": refit with {_TIGHTER[fit.package]}" if fit.package else ", or rounded numbers"
-    return f"a loose default for convergence{remedy}"
+def _on_consecutive_columns(ranks: Ints, problem: Problem) -> Problem:
+    """Keep each group's terms, and move them to the columns at its place in the order."""
+    layout = problem.layout
+    assert layout.groups is not None
+    columns, inside = layout.columns.copy(), layout.columns[: layout.n_penalized]
+    columns[np.lexsort((inside, ranks[layout.groups][layout.owner]))] = np.sort(inside)
+    return replace(problem, layout=replace(layout, columns=columns))

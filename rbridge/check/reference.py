@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, cast
 
 from ..arrays import Floats
 from ..backend import PACKAGES
+from ..penalties import Penalty
 from ..problem import Problem
 
 
@@ -33,8 +34,14 @@ class SavedFit:
     classes: list[str] | None = None
     package: str | None = None
     family: str | None = None
+    penalty: Penalty | None = None  # as far as the file tells
     call: str = ""
     notes: list[str] = field(default_factory=list)
+
+    def intercept_at(self, point: Floats) -> Floats:
+        """Return the linear predictor at a point, which is the intercept once it is the origin."""
+        assert self.intercept is not None
+        return self.intercept + self.coef @ point
 
 
 class Finding(NamedTuple):

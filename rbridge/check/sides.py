@@ -52,10 +52,9 @@ def measure(problem: Problem, lambdas: Floats, solution: Solution) -> Side:
 def as_solution(problem: Problem, fit: SavedFit) -> Solution:
     """Standardise a saved fit, giving each of a column's groups an equal part."""
     layout, design = problem.layout, problem.design
-    assert fit.intercept is not None
     values = (fit.coef * design.scale)[..., layout.columns] / layout.copies
     entries = np.flatnonzero(values.any(axis=(0, 1)))
-    intercept = (fit.intercept + fit.coef @ design.center) * problem.task.fit_intercept
+    intercept = fit.intercept_at(design.center) * problem.task.fit_intercept
     return Solution(entries, values[..., entries], intercept)
 
 
