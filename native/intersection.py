@@ -27,7 +27,7 @@ class Intersection:
         self.problem, self.shared = problem, SharedColumns(problem)
         program, layout = self.shared.program, problem.layout
         self.solver = Solver(program)
-        self.solver.plan(lambdas, np.zeros(len(lambdas)), np.zeros(len(lambdas)))
+        self.solver.plan(lambdas)
         # Coordinates by output, then by column. Pooled groups hold all their outputs together.
         members = self.shared.members + program.n_penalized * np.arange(program.outputs)[:, None]
         pooled = problem.task.pooled
@@ -53,20 +53,19 @@ class Intersection:
         """Return each group's norm."""
         return np.sqrt(np.add.reduceat(by_member**2, self.term.starts[:-1]))
 
-    def solve(self, point: int, slopes: Floats, tolerance: float, slack: float = 0.0) -> bool:
+    def solve(self, point: int, slopes: Floats, tolerance: float) -> bool:
         """Minimise until ``fit`` is within tolerance. Returns whether it had to move."""
-        term, driver = self.term, self.solver.driver
+        term = self.term
         term.radius[:] = np.minimum(np.tile(slopes, self.repeats), 1e100)
         self._project(term.multiplier.copy())
         self.residual, self.deviance = self._measure(self.fit, point)
         if self.residual <= tolerance:
             return False
-        tolerance, gap = max(tolerance, slack * self.residual), self.residual
+        gap = self.residual
         curvature = float(np.mean(self.problem.design.mean_square))
         term.stiffness = curvature * self._loss_curvature()
         for _ in range(_MOST_ROUNDS):
-            driver.tolerances[point] = max(0.1 * gap, 0.1 * tolerance)
-            self.solver.solve_point(point)
+            self.solver.solve_point(point, 0.1 * max(gap, tolerance))
             before, last_gap = term.multiplier.copy(), gap
             lengths = self._project(before + term.stiffness * term.coef[term.members])
             gap = float((self.norms(term.multiplier - before) / self.units).max())

@@ -47,8 +47,8 @@ def follow_downward(
         grid, wanted = _with_stepping_stones(problem, lambdas)
     aims = _ROUGH * grid
     aims[wanted] = tolerances
-    solver.plan(grid, aims, _extrapolations(grid, problem.outcome.family))
-    record = solver.follow(floor)
+    solver.plan(grid)
+    record = solver.follow(aims, _extrapolations(grid, problem.outcome.family), floor)
     return record if grid is lambdas else record.take(wanted[wanted < len(record.values)])
 
 
@@ -66,8 +66,8 @@ def solve_bridge(problem: Problem, lambdas: Floats, tolerances: Floats, floor: f
     solver = _solver(problem, program)
     solver.seed(*start.nonzero(0, program))
     solver.model.penalty.discount[:-1] = solver.model.penalty.entry_discount[:-1] = np.inf
-    solver.plan(lambdas[::-1], tolerances[::-1], np.zeros(len(lambdas)))
-    return program.solution(solver.follow(0.0).take(slice(None, None, -1)))
+    solver.plan(lambdas[::-1])
+    return program.solution(solver.follow(tolerances[::-1], 0.0, 0.0).take(slice(None, None, -1)))
 
 
 def _with_stepping_stones(problem: Problem, lambdas: Floats) -> tuple[Floats, Ints]:

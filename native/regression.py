@@ -15,9 +15,11 @@ from .engine.moments import summarize
 from .h_likelihood import solve_h_likelihood
 from .intersection import solve_intersection
 from .paths import solve_bridge, solve_warm_started
+from .product_model import solve_product
 
 __all__ = ["SUPPORT", "solve", "summarize"]
 
+_ROUTES = {"bridge": solve_bridge, "h-group": solve_h_likelihood, "h-product": solve_product}
 _ONE_OUTPUT = ("gaussian", "binomial", "poisson", "cox")
 
 SUPPORT = {
@@ -38,12 +40,8 @@ SUPPORT = {
 
 def solve(problem: Problem, lambdas: Floats, tol: float, floor: float) -> Solution:
     """Fit at descending λ values, until the deviance falls below ``floor``."""
-    if problem.form.shape in ("h-group", "h-product"):
-        route = solve_h_likelihood
-    elif problem.layout.tied:
-        route = solve_intersection
-    else:
-        route = solve_bridge if problem.form.shape == "bridge" else solve_warm_started
+    plain = solve_intersection if problem.layout.tied else solve_warm_started
+    route = _ROUTES.get(problem.form.shape, plain)
     # With no norm to make blocks of them, the engine measures pooled classes one at a time.
     unblocked = problem.task.pooled and not (problem.form.l1 or problem.form.norm)
     spread = np.sqrt(len(problem.outcome.y)) if unblocked else 1.0

@@ -22,7 +22,10 @@ class Solver:
         self.program = program
         self.driver = assemble(program)
         self.model = self.driver.descent.model
-        self.driver.margin = 0.98 if self.model.penalty.has_norms else 0.97
+        n, p = program.design.X.shape  # with few columns, all will come, and each is long to move
+        self._first_room = program.outputs * program.n_entries if n > p else _FIRST_ROOM
+        # How many steps of the grid ahead suspects are admitted. Missing one costs a second solve.
+        self._foresight = 2.0 if n > p else 0.7
         first_free = program.outputs * program.n_penalized
         self.seed(first_free + np.arange(program.start.size), program.start.ravel())
 
@@ -30,29 +33,26 @@ class Solver:
         """Start from a fit, which must list every free coordinate. Other zeros become idle."""
         face, count = self.model.face, len(coordinates)
         if count > self.driver.room or not self.driver.room:
-            make_room(self.driver, max(2 * count, _FIRST_ROOM))
+            make_room(self.driver, max(2 * count, self._first_room))
         if face.size or face.n_idle:
             face.state[:], self.model.penalty.length[:] = OUTSIDE, 0
         face.idle[:count], face.idle_score[:count] = coordinates, values
         face.size, face.n_idle, self.driver.phase = 0, count, SEEDING
 
-    def dense(self, coordinates: Ints, values: Floats) -> Floats:
-        """Return a fit with a value for every coordinate."""
-        fit = np.zeros(len(self.driver.record_place))
-        fit[coordinates] = values
-        return fit
-
-    def plan(self, lambdas: Floats, tolerances: Floats, extrapolations: Floats) -> None:
+    def plan(self, lambdas: Floats) -> None:
         """Set the grid."""
         driver = self.driver
-        driver.lambdas, driver.tolerances = lambdas, tolerances
-        driver.extrapolations, driver.point, driver.record_width = extrapolations, 0, 0
+        driver.lambdas, driver.point, driver.record_width = lambdas, 0, 0
+        step = lambdas[-1] / lambdas[-2] if len(lambdas) > 1 and lambdas[-2] else 1.0
+        driver.margin = min(max(step**self._foresight, 0.8), 0.99)
+        driver.tolerances, driver.extrapolations = np.zeros((2, len(lambdas)))
         driver.descent.floor, driver.phase = -np.inf, min(driver.phase, STARTING)
         driver.reserve(len(lambdas), "residuals deviances")
 
-    def solve_point(self, point: int) -> int:
+    def solve_point(self, point: int, tolerance: float) -> int:
         """Solve at one λ from the present fit, and return how many steps that took."""
         driver, before = self.driver, self.driver.descent.all_steps
+        driver.tolerances[point] = tolerance
         driver.point, driver.stop, driver.phase = point, point + 1, min(driver.phase, STARTING)
         self._run()
         return driver.descent.all_steps - before
@@ -66,9 +66,10 @@ class Solver:
         """Return the absolute residual and the deviance at a λ that was solved."""
         return self.driver.residuals[point], self.driver.deviances[point]
 
-    def follow(self, floor: float) -> Record:
+    def follow(self, tolerances: Floats, extrapolations: Floats | float, floor: float) -> Record:
         """Solve along the whole grid, or until the deviance falls below ``floor``."""
         driver = self.driver
+        driver.tolerances[:], driver.extrapolations[:] = tolerances, extrapolations
         driver.stop, driver.descent.floor = len(driver.lambdas), floor or -np.inf
         self._widen_record(_FIRST_ROOM // 2)
         self._run()

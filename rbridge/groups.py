@@ -141,7 +141,7 @@ def _from_labels(labels: np.ndarray[Any, Any], columns: Ints, grouper: Any = Non
     listed = labels.tolist()
     number = {label: k for k, label in enumerate(dict.fromkeys(listed))}
     codes = np.fromiter(map(number.__getitem__, listed), np.int64, len(listed))
-    order = np.argsort(codes, kind="stable")
+    order = np.argsort(codes.astype(np.min_scalar_type(len(number))), kind="stable")  # by radix
     starts = np.searchsorted(codes[order], np.arange(len(number) + 1))
     return Groups(list(number), columns[order], starts, grouper=grouper)
 

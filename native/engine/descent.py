@@ -42,7 +42,6 @@ class Descent(Struct):
     line: Line
     tolerance: float
     floor: float  # the deviance below which the path ends
-    slack: float  # if not 0, this share of the first residual is close enough
     residual: float  # at the last look at the whole working set
     idle_known: int  # how many idle gradients are up to date
     careful: int  # how many steps in a row fell short of their zeros; each takes fewer short cuts
@@ -90,8 +89,6 @@ def descend(descent: Descent) -> int:
             descent.looks += 1
             outside = idle_residual(model)
             descent.residual = max(residual, outside)
-            if not descent.steps:
-                descent.tolerance = max(descent.tolerance, descent.slack * descent.residual)
             if stalled or descent.residual <= descent.tolerance:
                 return FINISHED
             if outside > max(descent.tolerance, 0.1 * residual):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from .problem import Problem
+from .spans import projected_squares
 
 MOST_LAMBDAS = 100_000
 
@@ -58,8 +59,7 @@ def lambda_max(problem: Problem) -> float:
         return 0.0
     form, layout = problem.form, problem.layout
     if problem.spans:
-        pull = problem.null.gradient
-        squares = np.array([((pull @ span.basis.T) ** 2).sum(axis=1) for span in problem.spans])
+        squares = projected_squares(problem.spans, problem.null.gradient.T)
         largest = squares.sum(axis=1) if problem.task.pooled else squares.max(axis=1)
         return float((np.sqrt(largest) / problem.norm).max())
     pulls = np.abs(problem.task.start.gradient.take(layout.columns[: layout.n_penalized], axis=1))

@@ -42,7 +42,7 @@ def find_spans(design: Design, layout: Layout, weights: Floats, centered: bool) 
         rows = design.rows(columns.ravel()).reshape(len(blocks), size, -1)
         found = _wide_spans(rows, weights, whole) if size >= room else _narrow_spans(rows, root)
         for k, block, span in zip(blocks.tolist(), rows, found, strict=True):
-            spans[k] = span or _span_by_svd(block, root)
+            spans[k] = span or _span_with_copies(block, root) or _span_by_svd(block, root)
     return [spans[k] for k in range(layout.n_blocks)]
 
 
@@ -91,6 +91,27 @@ def _wide_spans(rows: Floats, weights: Floats, whole: Floats) -> list[Span | Non
     return [Span(whole, *part, wide=True) if part[1] > 0 else None for part in parts]
 
 
+def _span_with_copies(rows: Floats, root: Floats) -> Span | None:
+    """Factor a group whose columns are well-conditioned but for exact dependence, such as copies."""
+    from scipy.linalg.lapack import dposv, dpstrf, dtrtri
+
+    if len(rows) > 2 * rows.shape[1]:
+        return None
+    weighted = rows * root
+    gram = weighted @ weighted.T
+    level = gram.trace() / len(gram)
+    factor, pivots, rank, _ = dpstrf(gram, tol=level / _WELL_CONDITIONED)
+    factor = np.triu(factor[:rank])
+    basis = dtrtri(factor[:, :rank])[0].T @ rows[pivots[:rank] - 1]
+    loadings = factor[:, np.argsort(pivots)]
+    inverse = dposv(loadings @ loadings.T, loadings)[1]
+    rest, looseness = (rows - loadings.T @ basis) * root, float(np.vdot(inverse, inverse))
+    trusted = (
+        np.vdot(rest, rest) < _RANK_CUTOFF**2 * level and looseness * level < _WELL_CONDITIONED
+    )
+    return Span(basis, inverse, looseness) if trusted else None
+
+
 def _span_by_svd(rows: Floats, root: Floats) -> Span:
     left, values, right = np.linalg.svd(rows * root, full_matrices=False)
     rank = int(np.sum(values > _RANK_CUTOFF * values[0]))
@@ -98,11 +119,18 @@ def _span_by_svd(rows: Floats, root: Floats) -> Span:
     return Span(right[:rank] / root, inverse, float(np.sum(values[:rank] ** -2.0)))
 
 
+def projected_squares(spans: list[Span], vectors: Floats) -> Floats:
+    """Return ``‖basis @ vector‖²`` for each span and each column of ``vectors``."""
+    products = [span.basis.dot(vectors) for span in spans]
+    starts = np.cumsum([0, *map(len, products[:-1])])
+    return np.add.reduceat(np.concatenate(products) ** 2, starts)
+
+
 def equal_spans(spans: list[Span], weights: Floats) -> list[Ints]:
     """Return each set of two or more blocks that span one space."""
     # Equal spans keep equal shares of a probe; other spans do not, but for a rare accident.
     probe = np.sin(np.arange(1.0, len(weights) + 1) ** 2) * np.sqrt(weights / len(weights))
-    marks = np.array([len(c) + c @ c / 2 for c in (span.basis @ probe for span in spans)])
+    marks = projected_squares(spans, probe[:, None])[:, 0] / 2 + [len(s.basis) for s in spans]
     order = np.argsort(marks, kind="stable")
     close = np.diff(marks[order]) < 1e-9
     edges = np.flatnonzero(np.diff(close, prepend=False, append=False)).reshape(-1, 2)
