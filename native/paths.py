@@ -48,7 +48,7 @@ def follow_downward(
     aims = _ROUGH * grid
     aims[wanted] = tolerances
     solver.plan(grid)
-    record = solver.follow(aims, _extrapolations(grid, problem.outcome.family), floor)
+    record = solver.follow(aims, _extrapolations(grid, problem), floor)
     return record if grid is lambdas else record.take(wanted[wanted < len(record.values)])
 
 
@@ -86,9 +86,11 @@ def _with_stepping_stones(problem: Problem, lambdas: Floats) -> tuple[Floats, In
     return grid, wanted
 
 
-def _extrapolations(grid: Floats, family: str) -> Floats:
-    """Coefficients are nearly linear in λ under squared error, and in log λ otherwise."""
-    steps = np.diff(grid if family == "gaussian" else np.log(np.maximum(grid, 1e-300)))
+def _extrapolations(grid: Floats, problem: Problem) -> Floats:
+    """Coefficients are nearly linear in λ; on the way to separation, in log λ."""
+    n, p = problem.design.X.shape
+    linear = problem.outcome.family == "gaussian" or n > 4 * p
+    steps = np.diff(grid if linear else np.log(np.maximum(grid, 1e-300)))
     ratios = np.zeros(len(grid))
     np.divide(steps[1:], steps[:-1], out=ratios[2:], where=steps[:-1] != 0)
     return np.minimum(ratios, 2.0)

@@ -24,7 +24,7 @@ from .preconditioner import (
     prepare,
     step_cost,
 )
-from .slopes import CONVEX
+from .slopes import BRIDGE, CONVEX
 from .small_blocks import small_block_direction
 
 FINISHED, PAUSED, CRAMPED, SATURATED = range(4)
@@ -172,7 +172,9 @@ def _take_step(descent: Descent, precision: float) -> float:
     bounded = clip(model)
     strict = descent.steps > 30 and descent.steps % 4 == 0
     # A step may cross a hump of a concave penalty unseen, and so cycle. A held one cannot.
-    held = penalty.held = penalty.shape != CONVEX and descent.steps // 50 % 4 > 0
+    held = penalty.shape != CONVEX and descent.steps // 50 % 4 > 0
+    # Nor can it overshoot a shallow minimum of the bridge, which loses a group for good.
+    held = penalty.held = held or (penalty.shape == BRIDGE and (bounded or descent.steps < 4))
     length = search(descent.line, model, bounded, precision, strict)
     penalty.held = 0
     descent.careful = descent.careful + 1 if bounded and length < 1 else 0

@@ -28,6 +28,7 @@ LARGEST_FACTOR = 2048
 
 # Added to the diagonal, relative to the loss's own, so that dependent columns leave it invertible.
 _PRIMAL_JITTER, _DUAL_JITTER = 1e-9, 1e-6
+_UNCACHED = 2.5e5  # passes that take this long come from main memory, which is slower still
 _FEW_ROWS = 100
 _CELL = 0.04  # nanoseconds for one multiply-add in cache
 
@@ -54,7 +55,10 @@ class Preconditioner(Struct):
 @kernel
 def step_cost(model: Model) -> float:
     """Estimate the nanoseconds of one step, without its preconditioner."""
-    return 1000 + 12 * len(model.loss.eta) + model.face.size * (2 * model.design.cost + 12)
+    passes = 2 * model.face.size * model.design.cost
+    if passes > _UNCACHED:
+        passes *= 3
+    return 1000 + 12 * (len(model.loss.eta) + model.face.size) + passes
 
 
 @kernel

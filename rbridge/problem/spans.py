@@ -92,7 +92,7 @@ def _wide_spans(rows: Floats, weights: Floats, whole: Floats) -> list[Span | Non
 
 
 def _span_with_copies(rows: Floats, root: Floats) -> Span | None:
-    """Factor a group whose columns are well-conditioned but for exact dependence, such as copies."""
+    """Factor a group that is well-conditioned but for exact dependence, such as copies."""
     from scipy.linalg.lapack import dposv, dpstrf, dtrtri
 
     if len(rows) > 2 * rows.shape[1]:
