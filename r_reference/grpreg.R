@@ -17,8 +17,8 @@ fit_path <- function(x, y, family, group, penalty, parameter, multiplier, power,
     ))
   }
 
-  # With unpenalised columns grpreg moves the first lambda, so a spare one goes first.
-  spare <- if (any(group == 0) && penalty != "gBridge") 1e3 * max(unit, lambdas^power)
+  # A spare lambda goes first: group 0 moves that one, and grpsurv fails on a single one.
+  spare <- if (penalty != "gBridge") 1e3 * max(unit, lambdas^power)
   if (penalty == "gBridge") {
     max_iter <- min(max(ceiling(2e10 / length(x)), 1e5), MAX_ITER) # it may take several tries
     fit <- upward(lambdas, function(lambda) {

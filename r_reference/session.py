@@ -113,6 +113,8 @@ def _try_to_start() -> Any:
 
             if not rinterface.embedded.isinitialized():
                 rinterface.initr()
+            if not rinterface.baseenv["requireNamespace"]("stats", quietly=True)[0]:
+                raise OSError("R's own packages do not load")
     except Exception as error:  # rpy2 and cffi fail in many ways, and advice tells them apart
         return error
     finally:

@@ -234,6 +234,13 @@ class TestGlmnetFiles:
         agreement = judge(code, "elastic-net", family, X=FRAME)
         assert set(agreement.table["verdict"]) == {sides.AGREE}
 
+    @pytest.mark.parametrize("writer", ["write.csv", "write.csv2", "write.table"])
+    def test_tables_as_r_writes_them(self, tmp_path, writer):
+        code = f"""{self.TIGHT}fit <- tight_glmnet(x, y)
+            utils::{writer}(rbind(lambda = fit$lambda, as.matrix(stats::coef(fit))), file)"""
+        run_r(code, y=Y["gaussian"], file=str(tmp_path / "fit.csv"))
+        assert check(X=FRAME, r_fit=tmp_path / "fit.csv").table["coef_diff"].max() < 1e-6
+
     def test_loose_default(self, judge):
         agreement = judge("glmnet::cv.glmnet(x, y)", "lasso")
         assert has_causes(agreement, "loose default", "thresh")

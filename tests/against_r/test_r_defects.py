@@ -3,6 +3,9 @@
 A failure here is good news: the package has been mended, and a workaround can go.
 """
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from r_cases import LABELS, TIED, WEIGHTS, N, X, Y, fit, plain_r, run_r, simulate
@@ -249,3 +252,9 @@ class TestPcLasso:
                   range(cv$fit.preval)"""
         low, high = run_r(code, y=Y["binomial"], fold=np.arange(N) % 4 + 1)
         assert 0.5 <= low < high <= 1 / (1 + np.exp(-1))
+
+
+def test_the_manual_lists_exactly_these_defects():
+    manual = (Path(__file__).parents[2] / "docs" / "coming-from-r.md").read_text("utf-8")
+    shown = {name for kind in (TestGlmnet, TestGrpreg, TestSGL, TestPcLasso) for name in vars(kind)}
+    assert set(re.findall(r"`(test_\w+)`", manual)) == {n for n in shown if n.startswith("test_")}

@@ -66,6 +66,16 @@ def test_sparse_columns(family):
     assert both("elastic-net", family, X=sparse.csc_array(X * (X > 0))) < 1e-6
 
 
+@pytest.mark.r("glmnet")
+def test_a_class_with_one_member():
+    assert both("ridge", "binomial", y=np.arange(len(X)) == 3) < 1e-6
+
+
+@pytest.mark.r("grpreg")
+def test_cox_at_one_lambda():
+    assert both("group-lasso", "cox", groups=LABELS, lambdas=0.05) < 1e-6
+
+
 @pytest.mark.r("grpreg")
 def test_a_row_censored_at_a_death_stays_at_risk():
     y = Y["cox"].copy()
