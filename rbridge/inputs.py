@@ -50,9 +50,24 @@ def column_names(X: Any) -> Names:
     return None if names[:1] == [0] and names == list(range(len(names))) else names
 
 
+def names_to_match(X: Any, fitted: Names) -> Names:
+    """Return the names by which new data meets a model; None if positions must serve.
+
+    pandas' default numbering is a set of names wherever the other side is numbered too.
+    """
+    names = column_names(X)
+    if not hasattr(X, "columns") or (fitted and names):
+        return names
+    numbering: list[Hashable] = list(range(len(X.columns)))
+    if fitted:
+        return numbering if set(fitted) <= set(numbering) else None
+    return names if names and set(names) == set(numbering) else None
+
+
 def _sparse_matrix(X: Any) -> Matrix:
     from scipy.sparse import csc_array
 
+    _require_real(X, "X")
     matrix = csc_array(X, dtype=np.float32 if X.dtype == np.float32 else np.float64)
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
@@ -60,23 +75,32 @@ def _sparse_matrix(X: Any) -> Matrix:
     return matrix
 
 
+def as_array(values: Any) -> np.ndarray[Any, Any]:
+    """Return an array in which a masked cell is NaN, not the value that it hides."""
+    if hasattr(values, "filled") and np.ma.is_masked(values):
+        return np.where(values.mask, np.nan, values.data.astype(object))
+    return np.asarray(values)
+
+
 def _dense_matrix(X: Any, names: Names) -> Matrix:
-    if isinstance(X, np.ma.MaskedArray):
-        X = np.ma.filled(X.astype(float), np.nan)
-    matrix = np.asarray(X)
+    matrix = as_array(X)
     if matrix.dtype not in (np.float32, np.float64):
         matrix = _as_floats(matrix, "X", names)
     flags = matrix.flags
     return matrix if flags.aligned and (flags.c_contiguous or flags.f_contiguous) else matrix.copy()
 
 
-def _as_floats(values: np.ndarray[Any, Any], what: str, names: Names = None) -> Floats:
+def _require_real(values: Any, what: str) -> None:
     if values.dtype.kind in "cmMV":
         raise ValueError(f"{what} must hold real numbers, not {values.dtype}")
+
+
+def _as_floats(values: np.ndarray[Any, Any], what: str, names: Names = None) -> Floats:
+    _require_real(values, what)
     try:
         return values.astype(np.float64)
     except (TypeError, ValueError):
-        for position, cell in np.ndenumerate(values):
+        for position, cell in np.ndenumerate(values.astype(object)):
             try:
                 float(cell)
             except (TypeError, ValueError):
@@ -115,7 +139,7 @@ def require_finite(values: Matrix, names: Names = None, what: str = "X") -> None
 
 def read_rows(values: Any, what: str, n_rows: int, width: int | None = None) -> Floats:
     """Return one finite number for each row of X, or ``width`` of them."""
-    array = np.asarray(values)
+    array = as_array(values)
     if width is None and array.shape == (n_rows, 1):
         array = array[:, 0]
     expected = (n_rows,) if width is None else (n_rows, width)
@@ -133,11 +157,15 @@ def require_same_row_order(X: Any, **vectors: Any) -> None:
     for what, vector in vectors.items():
         if not hasattr(vector, "iloc") or len(vector) != len(X) or X.index.equals(vector.index):
             continue
-        numbered = X.index.dtype.kind == "i"  # a reset index says nothing about the samples
-        if not numbered and set(X.index) == set(vector.index):
+        if set(X.index) == set(vector.index) and not (_is_reset(X) or _is_reset(vector)):
             raise ValueError(
                 f"{what} has the samples of X in another order; pass {what}.loc[X.index]"
             )
+
+
+def _is_reset(table: Any) -> bool:
+    """An index that only counts the rows says nothing about the samples."""
+    return bool(table.index.tolist() == list(range(len(table))))
 
 
 def by_column_name(values: Any, names: Names) -> Mapping[Hashable, Any] | None:

@@ -11,16 +11,15 @@ import numpy as np
 
 from .arrays import Floats, Ints
 from .errors import require_choice, some_of
-from .families import inverse_link, read_offset
+from .families import inverse_link, read_offset, require_matching_offset
 from .groups import Groups
 from .inputs import (
     ColumnFinder,
     Names,
-    column_names,
     is_sparse,
+    names_to_match,
     read_matrix,
     require_finite,
-    require_same_row_order,
     take_columns,
 )
 from .penalties import Penalty
@@ -37,6 +36,7 @@ class Terms(NamedTuple):
     groups: Ints | None  # (m,) each term's group, or -1; None if the penalty saw no groups
     values: Floats  # (L, outputs, m)
     intercept: Floats  # (L, outputs)
+    scale: Floats  # (m,) what standardising divided each term's column by
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,6 +114,11 @@ class Path:
         """How many columns are in the model at each λ."""
         return np.asarray(self._by_column[1].any(axis=1).sum(axis=1))
 
+    @property
+    def column_scales(self) -> dict[Hashable, float]:
+        """What standardising divided each column in use by: its sd, or 1 if it was turned off."""
+        return dict(zip(self._labels(self.terms.columns), self.terms.scale.tolist(), strict=True))
+
     def at(self, lambdas: Any) -> Path:
         """Return the path at other λ values, in the order given.
 
@@ -121,20 +126,25 @@ class Path:
         NaN; pass the values to ``fit_path`` for exact fits.
         """
         wanted = np.atleast_1d(np.asarray(lambdas, dtype=np.float64))
-        empty_above = self.deviance[0] >= self.null_deviance * (1 - 1e-9)
-        low, high = self.lambdas[-1], np.inf if empty_above else self.lambdas[0]
+        if wanted.ndim != 1 or not len(wanted):
+            raise ValueError(f"give one λ or a list of them; got shape {wanted.shape}")
+        order = np.argsort(-self.lambdas, kind="stable")  # an earlier call may have left any order
+        empty_above = self.deviance[order[0]] >= self.null_deviance * (1 - 1e-9)
+        low, high = self.lambdas.min(), np.inf if empty_above else self.lambdas.max()
         if not np.all((wanted >= low * (1 - 1e-12)) & (wanted <= high * (1 + 1e-12))):
             raise ValueError(f"this path covers λ from {low:g} to {high:g}; refit with lambdas=")
-        place = np.interp(-wanted, -self.lambdas, np.arange(len(self.lambdas)))
-        before, after, share = np.floor(place).astype(int), np.ceil(place).astype(int), place % 1
+        place = np.interp(-wanted, -self.lambdas[order], np.arange(len(order)))
+        before, after = order[np.floor(place).astype(int)], order[np.ceil(place).astype(int)]
+        share = place % 1
 
         def blend(array: Floats) -> Floats:
             return np.asarray(array[before].T * (1 - share) + array[after].T * share).T
 
         values, intercept = blend(self.terms.values), blend(self.terms.intercept)
         used = values.any(axis=(0, 1))
-        groups = None if self.terms.groups is None else self.terms.groups[used]
-        terms = Terms(self.terms.columns[used], groups, values[..., used], intercept)
+        columns, groups, *_, scale = self.terms
+        groups = None if groups is None else groups[used]
+        terms = Terms(columns[used], groups, values[..., used], intercept, scale[used])
         kkt = np.where(share == 0, self.kkt[before], np.nan)
         return replace(self, lambdas=wanted, terms=terms, kkt=kkt, deviance=blend(self.deviance))
 
@@ -152,13 +162,7 @@ class Path:
             Required if, and only if, the model was fitted with one.
         """
         require_choice("kind", kind, ("link", "response"))
-        if self.has_offset != (offset is not None):
-            raise ValueError(
-                "this model was fitted with an offset, so predicting needs one too"
-                if self.has_offset
-                else "this model was fitted without an offset, so predicting takes none"
-            )
-        require_same_row_order(X, offset=offset)
+        require_matching_offset(X, offset, self.has_offset)
         values = self._by_column[1]
         flat = values.reshape(values.shape[0] * values.shape[1], -1)
         eta = (flat @ self._columns_in_use(X)).reshape(*values.shape[:2], -1)
@@ -169,9 +173,9 @@ class Path:
 
     def _columns_in_use(self, X: Any) -> Any:
         """Return the columns of new data that the path uses, as rows."""
-        columns, names = self._by_column[0], column_names(X)
+        columns, names = self._by_column[0], names_to_match(X, self.feature_names)
         labels = self._labels(columns)
-        if names and self.feature_names:
+        if names:
             columns = ColumnFinder(names, len(names)).find([str(label) for label in labels])
             if missing := [label for label, at in zip(labels, columns, strict=True) if at < 0]:
                 raise ValueError(f"X lacks columns that the model uses: {some_of(missing, 10)}")

@@ -18,12 +18,13 @@ def pathway_table(path: Path, i: int) -> pd.DataFrame:
     -------
     DataFrame
         Indexed by pathway. ``size`` counts its genes among the columns of X and ``n_selected``
-        those with a nonzero part in it. ``norm`` is the ℓ2 norm of those parts, on the scale of X.
-        ``genes`` lists them, largest first.
+        those with a nonzero part in it. ``norm`` is the ℓ2 norm of those parts and ``genes`` lists
+        them, largest first. Both are on the standardised scale, so a gene's units play no part.
     """
     rows, parts = [], _parts(path, i)
+    scales = path.column_scales
     for part in parts.values():
-        sizes = np.linalg.norm(part.to_numpy(), axis=1)
+        sizes = np.linalg.norm(part.to_numpy(), axis=1) * [scales.get(g, 0) for g in part.index]
         used = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
         rows.append((len(part), len(used), np.linalg.norm(sizes), part.index[used].tolist()))
     index = pd.Index(list(parts), name="pathway", tupleize_cols=False)
@@ -40,7 +41,8 @@ def gene_shares(path: Path, i: int) -> pd.DataFrame:
     DataFrame
         A row for each ``gene`` and ``pathway`` (and ``class``, for multinomial) with a nonzero
         part. A gene's ``coef`` values sum to its coefficient, and its ``share`` values to 1.
-        The genes with the largest coefficients come first.
+        ``coef`` is on the scale of X. The genes with the largest standardised coefficients
+        come first.
     """
     rows = [
         (gene, pathway, label, coef)
@@ -52,7 +54,8 @@ def gene_shares(path: Path, i: int) -> pd.DataFrame:
     size = table["coef"].abs()
     total = size.groupby([table["gene"], table["class"]], sort=False).transform("sum")
     table["share"] = size / total
-    table = table.iloc[np.lexsort((-size, pd.factorize(table["gene"])[0], -total))]
+    effect = total * table["gene"].map(path.column_scales).astype(float)
+    table = table.iloc[np.lexsort((-size, pd.factorize(table["gene"])[0], -effect))]
     shown = table if path.family == "multinomial" else table.drop(columns="class")
     return shown.reset_index(drop=True)
 

@@ -50,7 +50,7 @@ class Fit:
             groups = np.append(layout.groups, -1)[blocks]
         return Path(
             lambdas=self.lambdas,
-            terms=Terms(columns, groups, values, intercept),
+            terms=Terms(columns, groups, values, intercept, design.scale[columns]),
             kkt=solution.kkt,
             deviance=solution.deviance,
             null_deviance=problem.null.deviance,

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Flags, Floats
 from ..errors import require_choice, some_of
-from ..inputs import read_rows
+from ..inputs import as_array, read_rows, require_same_row_order
 from .outcome import Binomial, Gaussian, Multinomial, Outcome, Poisson
 from .survival import Cox
 
@@ -51,6 +51,15 @@ def read_offset(offset: Any, n_rows: int, outputs: int) -> Floats | None:
     return np.ascontiguousarray(values.reshape(n_rows, outputs).T)
 
 
+def require_matching_offset(X: Any, offset: Any, fitted_with_one: bool) -> None:
+    """Refuse to predict X with an offset, or without one, unlike the fit."""
+    if fitted_with_one and offset is None:
+        raise ValueError("this model was fitted with an offset, so predicting needs one too")
+    if offset is not None and not fitted_with_one:
+        raise ValueError("this model was fitted without an offset, so predicting takes none")
+    require_same_row_order(X, offset=offset)
+
+
 def _refuse_rows(wrong: Flags, values: Floats, rule: str) -> None:
     if wrong.any():
         raise ValueError(f"{rule}; row {wrong.argmax()} has {values[wrong.argmax()]:g}")
@@ -67,7 +76,9 @@ def _read_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 
 def _read_classes(y: Any, family: str, n_rows: int) -> tuple[np.ndarray[Any, Any], Floats]:
-    labels = np.asarray(y)
+    labels = as_array(y)
+    if labels.dtype.kind == "U" and (labels == "nan").any():  # numpy spells out a list's NaN
+        labels = np.array(y, object)
     if labels.shape not in ((n_rows,), (n_rows, 1)):
         raise ValueError(f"y must have shape {(n_rows,)} to match X; got {labels.shape}")
     labels = labels.ravel()
@@ -92,7 +103,7 @@ def _read_classes(y: Any, family: str, n_rows: int) -> tuple[np.ndarray[Any, Any
 
 
 def _read_survival(y: Any, n_rows: int) -> tuple[Floats, Floats]:
-    table = np.asarray(y)
+    table = as_array(y)
     if table.dtype.names:  # scikit-survival's records, in which the boolean field is the event
         ordered = sorted(table.dtype.names, key=lambda name: table.dtype[name].kind == "b")
         table = np.column_stack([table[name] for name in ordered])

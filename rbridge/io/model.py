@@ -10,15 +10,9 @@ import pandas as pd
 
 from ..arrays import Floats
 from ..errors import some_of
-from ..families import inverse_link, read_offset
-from ..inputs import (
-    column_names,
-    is_sparse,
-    read_matrix,
-    read_rows,
-    require_finite,
-    require_same_row_order,
-)
+from ..families import inverse_link, read_offset, require_matching_offset
+from ..families.curves import survival_curves
+from ..inputs import column_names, is_sparse, read_matrix, require_finite
 
 # The variables that are no genes, each with its levels if it is text, or else None.
 Covariates: TypeAlias = dict[str, list[str] | None]
@@ -71,11 +65,7 @@ class SavedModel:
 
         A frame's columns are matched by name, and those that the model does not use are ignored.
         """
-        if self.has_offset and offset is None:
-            raise ValueError("this model was fitted with an offset, so predicting needs one too")
-        if offset is not None and not self.has_offset:
-            raise ValueError("this model was fitted without an offset, so predicting takes none")
-        require_same_row_order(X, offset=offset)
+        require_matching_offset(X, offset, self.has_offset)
         values = self._values(X)
         values = np.where(np.isnan(values), self.fill, values)
         require_finite(values, list(self.genes))
@@ -103,15 +93,7 @@ class SavedModel:
         if self.baseline is None:
             raise ValueError("only a Cox model has survival curves")
         event_times, log_hazard = self.baseline
-        times = (
-            event_times if times is None else read_rows(np.ravel(times), "times", np.size(times))
-        )
-        reached = np.append(-np.inf, log_hazard)[np.searchsorted(event_times, times, side="right")]
-        with np.errstate(over="ignore"):
-            survival = np.exp(-np.exp(self.predict(X, offset)[:, None] + reached))
-        return pd.DataFrame(
-            survival, X.index if hasattr(X, "iloc") else None, pd.Index(times, name="time")
-        )
+        return survival_curves(X, self.predict(X, offset), event_times, log_hazard, times)
 
     def _values(self, X: Any) -> Floats:
         names = column_names(X)

@@ -30,7 +30,7 @@ def plot_pathways(path: Path, i: int, ax: Axes | None = None, *, top: int = 20) 
     count = {0: "No pathway", 1: "1 pathway"}.get(len(table), f"{len(table)} pathways")
     cut = f" (the top {top})" if len(table) > top else ""
     ax.set(
-        xlabel="norm of the pathway's coefficients",
+        xlabel="norm of the pathway's standardised coefficients",
         title=f"{count} at λ = {path.lambdas[i]:.3g}{cut}",
     )
     return ax

@@ -25,14 +25,22 @@ def path(data):
     return rb.fit_path(*data, "group-lasso", groups=SETS, lambdas=[100, 0.3])
 
 
-def test_pathways_are_listed_by_norm_with_their_genes(path):
+def test_pathways_are_listed_by_norm_with_their_genes(data, path):
     table = path.pathways(1)
     assert table.index.tolist() == ["growth", "repair $1", "repair, again"]
     assert table["size"].tolist() == table["n_selected"].tolist() == [3, 2, 2]
     assert table.loc["growth", "genes"] == ["b", "a", "c"]
     assert table.loc["growth", "norm"] == pytest.approx(
-        np.linalg.norm(path.group_coef(1)["growth"])
+        np.linalg.norm(path.group_coef(1)["growth"] * data[0][list("abc")].std(ddof=0))
     )
+
+
+def test_the_units_of_a_gene_do_not_move_it(data, path):
+    X, y = data
+    units = [1, 1e3, 1, 1e-3, 1, 1]
+    other = rb.fit_path(X * units, y, "group-lasso", groups=SETS, lambdas=[100, 0.3]).at(0.3)
+    pd.testing.assert_frame_equal(other.pathways(0), path.pathways(1))
+    assert other.gene_shares(0)["gene"].equals(path.gene_shares(1)["gene"])
 
 
 def test_shares_split_each_coefficient(path):
