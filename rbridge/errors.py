@@ -45,3 +45,10 @@ def require_choice(name: str, value: object, choices: Iterable[str]) -> None:
     options = list(choices)
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {some_of(options, 20)}; got {value!r}")
+
+
+def read_flag(name: str, value: object) -> bool:
+    """Return a switch, refusing what only Python would call true, such as ``"no"``."""
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False; got {value!r}")
+    return bool(value)

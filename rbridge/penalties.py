@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from .errors import require_choice
+from .errors import read_flag, require_choice
 from .parameters import Parameters
 
 Shape = Literal["convex", "mcp", "scad", "cmcp", "gel", "bridge", "h-group", "h-product"]
@@ -52,6 +52,9 @@ class Penalty(Parameters, ABC):
             interval = f"{ends[0]}{low:g}, {high:g}{ends[1]}"
             raise ValueError(f"{type(self).__name__}'s {name} must be in {interval}; got {value!r}")
         return float(value)
+
+    def _flag(self, name: str) -> bool:
+        return read_flag(f"{type(self).__name__}'s {name}", getattr(self, name))
 
 
 def _elastic_net(l1_ratio: float) -> Form:
@@ -102,7 +105,7 @@ class GroupLasso(Penalty):
     orthonormalize: bool | None = None
 
     def form(self, overlapping: bool = False) -> Form:
-        if not overlapping if self.orthonormalize is None else self.orthonormalize:
+        if not overlapping if self.orthonormalize is None else self._flag("orthonormalize"):
             return Form(norm=1.0, orthonormal=True)
         return Form(norm=1.0, min_ratio=(0.05, 0.05))
 
@@ -134,8 +137,8 @@ class GroupMCP(Penalty):
     rescale: bool = True
 
     def form(self, overlapping: bool = False) -> Form:
-        gamma = self._number("gamma", 1, math.inf, "()")
-        return Form(norm=1.0, orthonormal=True, shape="mcp", parameter=gamma, rescale=self.rescale)
+        gamma, rescale = self._number("gamma", 1, math.inf, "()"), self._flag("rescale")
+        return Form(norm=1.0, orthonormal=True, shape="mcp", parameter=gamma, rescale=rescale)
 
 
 @dataclass
@@ -150,8 +153,8 @@ class GroupSCAD(Penalty):
     rescale: bool = True
 
     def form(self, overlapping: bool = False) -> Form:
-        gamma = self._number("gamma", 2, math.inf, "()")
-        return Form(norm=1.0, orthonormal=True, shape="scad", parameter=gamma, rescale=self.rescale)
+        gamma, rescale = self._number("gamma", 2, math.inf, "()"), self._flag("rescale")
+        return Form(norm=1.0, orthonormal=True, shape="scad", parameter=gamma, rescale=rescale)
 
 
 @dataclass
@@ -168,10 +171,10 @@ class CompositeMCP(Penalty):
     rescale: bool = True
 
     def form(self, overlapping: bool = False) -> Form:
-        gamma = self._number("gamma", 1, math.inf, "()")
+        gamma, rescale = self._number("gamma", 1, math.inf, "()"), self._flag("rescale")
         # The slope at zero is λ² without rescaling, so the same span of fits takes the root.
-        ends = (0.05, 1e-4) if self.rescale else (math.sqrt(0.05), 1e-2)
-        return Form(l1=1.0, shape="cmcp", parameter=gamma, rescale=self.rescale, min_ratio=ends)
+        ends = (0.05, 1e-4) if rescale else (math.sqrt(0.05), 1e-2)
+        return Form(l1=1.0, shape="cmcp", parameter=gamma, rescale=rescale, min_ratio=ends)
 
 
 @dataclass
@@ -186,8 +189,8 @@ class GroupExponential(Penalty):
     rescale: bool = True
 
     def form(self, overlapping: bool = False) -> Form:
-        tau = self._number("tau", 0, math.inf, "()")
-        return Form(l1=1.0, shape="gel", parameter=tau, rescale=self.rescale)
+        tau, rescale = self._number("tau", 0, math.inf, "()"), self._flag("rescale")
+        return Form(l1=1.0, shape="gel", parameter=tau, rescale=rescale)
 
 
 @dataclass
@@ -203,9 +206,9 @@ class GroupBridge(Penalty):
     rescale: bool = True
 
     def form(self, overlapping: bool = False) -> Form:
-        gamma = self._number("gamma", 0, 1, "()")
+        gamma, rescale = self._number("gamma", 0, 1, "()"), self._flag("rescale")
         ends = (0.05, 1e-3)
-        return Form(l1=1.0, shape="bridge", parameter=gamma, rescale=self.rescale, min_ratio=ends)
+        return Form(l1=1.0, shape="bridge", parameter=gamma, rescale=rescale, min_ratio=ends)
 
 
 @dataclass
@@ -232,6 +235,7 @@ class PCLasso(Penalty):
 
     def form(self, overlapping: bool = False) -> Form:
         self._number("ratio", 0, 1, "(]")
+        self._flag("weight_by_size")
         if self.theta is not None:
             self._number("theta", 0, math.inf, "[)")
         return Form(l1=1.0, min_ratio=(0.01, 1e-4))
@@ -260,7 +264,7 @@ class HLikelihood(Penalty):
 
     def form(self, overlapping: bool = False) -> Form:
         theta, ends = self._number("shape", 0, 1), (0.05, 0.05)
-        if self.bilevel:
+        if self._flag("bilevel"):
             return Form(l1=1.0, shape="h-product", parameter=theta, min_ratio=ends)
         shape: Shape = "h-group" if theta else "convex"
         return Form(norm=1.0, shape=shape, parameter=theta, min_ratio=ends)

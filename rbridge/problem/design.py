@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Flags, Floats, Ints, Matrix
-from ..inputs import take_columns
+from ..inputs import is_sparse, take_columns
 
 # Below this share of its mean, a column's spread is rounding error.
 _CONSTANT = 1e-13
+_SLAB_CELLS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +42,20 @@ class Design:
     def times(self, coef: Floats) -> Floats:
         """Return ``coef @ Z'`` for coefficients of shape (outputs, p)."""
         raw = coef / self.scale
-        return np.asarray((self.X @ raw.T - raw @ self.center).T)
+        product = sum(slab @ raw[:, columns].T for columns, slab in self._slabs())
+        return np.asarray((product - raw @ self.center).T)
 
     def cross(self, vectors: Floats) -> Floats:
         """Return ``vectors @ Z`` for vectors of shape (..., n)."""
         flat = vectors.reshape(-1, vectors.shape[-1])
-        product = flat @ self.X - flat.sum(axis=1, keepdims=True) * self.center
+        product = np.hstack([flat @ slab for _, slab in self._slabs()])
+        product -= flat.sum(axis=1, keepdims=True) * self.center
         return np.asarray(product / self.scale).reshape(*vectors.shape[:-1], -1)
+
+    def _slabs(self) -> list[tuple[slice, Matrix]]:
+        """Cut a float32 X into views, since a product converts its operand to float64 whole."""
+        n, p = self.X.shape
+        if is_sparse(self.X) or self.X.dtype == np.float64:
+            return [(slice(p), self.X)]
+        width = _SLAB_CELLS // n + 1
+        return [(slice(j, j + width), self.X[:, j : j + width]) for j in range(0, p, width)]

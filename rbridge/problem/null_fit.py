@@ -29,12 +29,19 @@ def fit_null(outcome: Outcome, free: Floats, fit_intercept: bool) -> NullFit:
         shift = outcome.offset @ outcome.weights * fit_intercept
         intercept = intercept - shift
         eta += outcome.offset - shift[:, None]
+    bare = float(outcome.deviance(eta)) if len(free) else 0.0
     if len(free) or (fit_intercept and outcome.offset is not None):
         predictors = np.vstack([free, np.ones((int(fit_intercept), n))])
         change = _newton(outcome, eta, predictors)
         eta += change @ predictors
         coef, intercept = change[:, : len(free)], intercept + change[:, len(free) :].sum(axis=1)
-    return NullFit(intercept, coef, outcome.gradient(eta), float(outcome.deviance(eta)))
+    deviance = max(float(outcome.deviance(eta)), 0.0)  # an exact fit can round below zero
+    if outcome.family != "gaussian" and deviance < 1e-6 * bare and bare > 1e-12:
+        raise ValueError(
+            f"the {len(free)} unpenalised columns alone fit the {outcome.family} outcome "
+            "perfectly, as under separation, which leaves nothing to select; penalise them"
+        )
+    return NullFit(intercept, coef, outcome.gradient(eta), deviance)
 
 
 def _newton(outcome: Outcome, start: Floats, predictors: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Matrix
 from ..backend import load_backend
-from ..errors import require_choice, some_of
+from ..errors import read_flag, require_choice, some_of
 from ..families import Outcome, read_outcome
 from ..groups import Groups, read_groups
 from ..inputs import (
@@ -134,8 +134,8 @@ def read_task(
         penalty_factor=factors,
         group_weights=_read_group_weights(group_weights, resolved),
         pooled=family == "multinomial" and multinomial == "grouped",
-        standardize=bool(standardize),
-        fit_intercept=bool(fit_intercept) and family != "cox",
+        standardize=read_flag("standardize", standardize),
+        fit_intercept=read_flag("fit_intercept", fit_intercept) and family != "cox",
         backend=backend,
     )
 
@@ -176,8 +176,8 @@ def _read_group_weights(given: Any, groups: Groups | None) -> Floats | None:
         )
     weights = np.full(len(groups), np.nan)
     for name, weight in given.items():
-        if not weight >= 0:
-            raise ValueError(f"group_weights must be 0 or more; {name!r} has {weight}")
+        if isinstance(weight, str | None) or not weight >= 0:
+            raise ValueError(f"group_weights must be 0 or more; {name!r} has {weight!r}")
         if name in number:  # of identical sets, the cheapest would take the whole fit
             weights[number[name]] = np.fmin(weights[number[name]], weight)
     return weights
