@@ -1,0 +1,143 @@
+"""What shows only in a new process: the compile cache, interrupts, and what gets imported."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import rbridge_native
+from core_data import short_path, simulate
+
+import rbridge as rb
+
+NATIVE = Path(rbridge_native.__file__).parent
+DATA = """
+import sys, numpy as np, rbridge as rb
+X = np.random.default_rng(0).normal(size=(30, 8))
+"""
+FIT = DATA + "print(rb.fit_path(X, X[:, 0], 'lasso').coef[-1, 0])\n"
+OTHER_FITS = """
+X.setflags(write=False)
+for penalty in ("group-lasso", "sparse-group-lasso", "composite-mcp"):
+    rb.fit_path(X, X[:, 0] > X[:, 1], penalty, family="binomial", groups=[0, 1] * 4)
+rb.fit_path(X.astype(np.float32, order="F"), X[:, 0], "lasso")
+rb.fit_path(X[:, :1], X[:, 0], "lasso")
+"""
+TOY = "from toy.outer import outer; print(outer(1))"
+
+
+def start(script, **environment):
+    inherited = {key: value for key, value in os.environ.items() if key != "NUMBA_CACHE_DIR"}
+    return subprocess.Popen(
+        [sys.executable, "-c", script],
+        env=inherited | {key: str(value) for key, value in environment.items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(process):
+    """Return what the process printed, and whether it compiled."""
+    printed, errors = process.communicate(timeout=600)
+    assert process.returncode == 0, errors
+    return printed.strip(), "compiling kernels" in errors
+
+
+def forbid_caching_in(package):
+    """Permissions do not bind root, but a file in the cache folder's place stops anyone."""
+    for source in package.rglob("__init__.py"):
+        (source.parent / "__pycache__").touch()
+
+
+def at_home(home):
+    return {"HOME": home, "XDG_CACHE_HOME": home / "cache"}
+
+
+def test_two_processes_compile_at_once_in_a_read_only_install_and_a_third_need_not(tmp_path):
+    installed = tmp_path / "rbridge_native"
+    shutil.copytree(NATIVE, installed, ignore=shutil.ignore_patterns("__pycache__"))
+    forbid_caching_in(installed)
+    environment = {"PYTHONPATH": tmp_path} | at_home(tmp_path)
+    first, second = map(finish, [start(FIT, **environment) for _ in range(2)])
+    assert float(first[0]) == float(second[0]) == pytest.approx(1, abs=1e-3)
+    assert first[1] or second[1]
+    assert finish(start(FIT + OTHER_FITS, **environment)) == (first[0], False)
+
+
+@pytest.fixture
+def toy(tmp_path):
+    """A package under the real compile policy, with kernels that compile in a moment."""
+    package = tmp_path / "toy"
+    package.mkdir()
+    (package / "__init__.py").touch()
+    shutil.copy(NATIVE / "compilation.py", package)
+    header = "from .compilation import entry, kernel\n"
+    (package / "inner.py").write_text(header + "@kernel\ndef inner(x): return x + 1")
+    outer = "from .inner import inner\n@entry\ndef outer(x): return inner(x)"
+    (package / "outer.py").write_text(header + outer)
+    return package
+
+
+def test_an_edited_kernel_never_runs_stale(toy):
+    assert finish(start(TOY, PYTHONPATH=toy.parent)) == ("2", True)
+    assert finish(start(TOY, PYTHONPATH=toy.parent)) == ("2", False)
+    inner = toy / "inner.py"
+    inner.write_text(inner.read_text().replace("x + 1", "x + 10"))
+    assert finish(start(TOY, PYTHONPATH=toy.parent)) == ("11", True)
+
+
+def test_kernels_run_where_no_folder_is_writable(toy):
+    forbid_caching_in(toy)
+    no_home = at_home(toy / "inner.py")
+    assert finish(start(TOY, PYTHONPATH=toy.parent, **no_home)) == ("2", True)
+
+
+LONG_JOBS = {  # each takes many minutes
+    "fit": "rb.fit_path(X, X[:, 0] > 0, 'ridge', family='binomial', n_lambdas=size, tol=1e-30)",
+    "gap": "rb.gap_statistic(X, k_max=8, n_refs=size, n_jobs=2)",
+}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.parametrize("job", LONG_JOBS.values(), ids=LONG_JOBS)
+def test_ctrl_c_stops_a_long_job(job):
+    script = f"""{DATA}
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
+size = 2
+{job}
+X, size = np.random.default_rng(0).normal(size=(1000, 1000)), 10_000
+print("ready", flush=True)
+{job}
+"""
+    with start(script) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            time.sleep(1)
+            process.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in process.communicate(timeout=30)[1]
+        finally:
+            process.kill()
+
+
+def test_a_first_fit_imports_nothing_heavy():
+    short_path(*simulate(), "lasso")  # compiled here, if need be
+    script = f"""{DATA}
+rb.fit_path, rb.penalties, rb.cv_path
+print(*sys.modules)
+rb.fit_path(X, X[:, 0] > 0, "sparse-group-lasso", family="binomial", groups=[0, 1] * 4).predict(X)
+print(*sys.modules)
+"""
+    before, after = (set(line.split()) for line in finish(start(script))[0].splitlines())
+    assert not before & {"numba", "scipy"}
+    assert "numba" in after
+    assert not after & {"sklearn", "pandas", "matplotlib", "rpy2", "scipy.stats"}
+
+
+def test_every_public_name_loads():
+    assert all(getattr(rb, name) is not None for name in rb.__all__)
