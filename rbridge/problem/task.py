@@ -85,7 +85,8 @@ class Task:
         cross = summary.cross
         if not centered:
             cross = cross + null.gradient.sum(axis=1, keepdims=True) * summary.mean
-        return Start(design, free, null, cross / design.scale)
+        # A constant column is not scaled, so its gradient could dwarf the real ones.
+        return Start(design, free, null, np.where(design.varies, cross / design.scale, 0.0))
 
     def _free_columns(self, centered: bool) -> tuple[Ints, Floats]:
         """Return the unpenalised columns that vary, and their standardised values."""
