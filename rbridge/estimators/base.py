@@ -15,7 +15,7 @@ from ..arrays import Floats
 from ..cv import cv_path
 from ..errors import require_choice
 from ..fit import fit_path
-from ..inputs import column_names, read_matrix
+from ..inputs import names_to_match, read_matrix
 from ..penalties import Penalty, read_penalty
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class SparseEstimator(BaseEstimator):  # type: ignore[misc]
     def _predict(self, X: Any, kind: str, offset: Any) -> Floats:
         check_is_fitted(self)
         table = _read_table(X)
-        if not (self.model_.feature_names and column_names(table)):  # else matched by name
+        if not names_to_match(table, self.model_.feature_names):
             validate_data(self, table, reset=False, skip_check_array=True)
             table = read_matrix(table)[0]
         return self.model_.predict(table, kind, offset)[..., 0]

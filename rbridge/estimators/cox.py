@@ -11,6 +11,7 @@ import pandas as pd
 from ..arrays import Floats
 from ..cv.measures import score
 from ..families import Cox, read_outcome
+from ..families.curves import survival_curves
 from ..inputs import require_same_row_order
 from .base import SparseEstimator
 
@@ -57,14 +58,7 @@ class SparseCox(SparseEstimator):
         ``times`` are the training events' by default. A curve is flat after the last of those.
         """
         risk = self.predict(X, offset)
-        times = np.atleast_1d(np.asarray(self.event_times_ if times is None else times, float))
-        if times.ndim != 1 or np.isnan(times).any():
-            raise ValueError("times must be a list of numbers, without NaN")
-        passed = np.searchsorted(self.event_times_, times, side="right")
-        log_hazard = risk[:, None] + np.append(-np.inf, self.log_baseline_hazard_)[passed]
-        survival = np.exp(-np.exp(np.minimum(log_hazard, 700)))
-        samples = X.index if hasattr(X, "iloc") else None
-        return pd.DataFrame(survival, samples, pd.Index(times, name="time"))
+        return survival_curves(X, risk, self.event_times_, self.log_baseline_hazard_, times)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return Harrell's concordance index; NaN if no two rows can be compared."""
