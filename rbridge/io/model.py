@@ -12,7 +12,7 @@ from ..arrays import Floats
 from ..errors import some_of
 from ..families import inverse_link, read_offset, require_matching_offset
 from ..families.curves import survival_curves
-from ..inputs import column_names, is_sparse, read_matrix, require_finite
+from ..inputs import column_names, is_sparse, names_to_match, read_matrix, require_finite
 
 # The variables that are no genes, each with its levels if it is text, or else None.
 Covariates: TypeAlias = dict[str, list[str] | None]
@@ -98,7 +98,8 @@ class SavedModel:
     def _values(self, X: Any) -> Floats:
         names = column_names(X)
         if names is None or not all(isinstance(gene, str) for gene in self.genes):
-            matrix = read_matrix(X, check=False)[0]
+            numbers = names_to_match(X, None)  # a frame's default numbering, in another order
+            matrix = read_matrix(X[list(range(len(numbers)))] if numbers else X, check=False)[0]
             if matrix.shape[1] != self.n_features:
                 raise ValueError(
                     f"X has {matrix.shape[1]} columns; the model has {self.n_features}"

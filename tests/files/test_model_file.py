@@ -61,6 +61,12 @@ def test_genes_are_matched_by_name(genes, clinical, reloaded):
         model.predict(genes.assign(**{model.genes[0]: np.nan}))
 
 
+def test_numbered_columns_are_matched_by_number(genes, reloaded):
+    X = genes.set_axis(range(genes.shape[1]), axis=1)
+    model = reloaded(rb.SparseRegressor(lam=0.01).fit(X, X[0]))
+    assert np.array_equal(model.predict(X.iloc[:, ::-1]), model.predict(X))
+
+
 def test_a_model_without_genes(genes, clinical, reloaded):
     model = reloaded(rb.SparseRegressor(lam=100.0).fit(genes, clinical["size"]))
     np.testing.assert_allclose(model.predict(genes), clinical["size"].mean())
