@@ -218,30 +218,26 @@ def test_a_group_of_infinite_weight_is_left_out_and_one_of_no_weight_is_free(see
         assert_same_fit(weighted, case.but(groups=labels, penalty_factor={0: 0, 1: np.inf}))
 
 
-def singletons(case):
-    return np.arange(case.X.shape[1])
-
-
 SPECIAL_CASES = [
-    (pen.ElasticNet(1), pen.Lasso(), None),
-    (pen.ElasticNet(0), pen.Ridge(), None),
-    (pen.SparseGroupLasso(1), pen.Lasso(), None),
-    (pen.SparseGroupLasso(0), pen.GroupLasso(False), None),
-    (pen.HLikelihood(0), pen.GroupLasso(False), None),
-    (pen.PCLasso(1), pen.Lasso(), None),
-    (pen.GroupMCP(1e9), pen.GroupLasso(True), None),
-    (pen.GroupSCAD(1e9), pen.GroupLasso(True), None),
-    (pen.GroupExponential(1e-9), pen.Lasso(), None),
-    (pen.GroupLasso(False), pen.Lasso(), singletons),
-    (pen.SparseGroupLasso(0.4), pen.Lasso(), singletons),
+    (pen.ElasticNet(1), pen.Lasso(), "any groups"),
+    (pen.ElasticNet(0), pen.Ridge(), "any groups"),
+    (pen.SparseGroupLasso(1), pen.Lasso(), "any groups"),
+    (pen.SparseGroupLasso(0), pen.GroupLasso(False), "any groups"),
+    (pen.HLikelihood(0), pen.GroupLasso(False), "any groups"),
+    (pen.PCLasso(1), pen.Lasso(), "any groups"),
+    (pen.GroupMCP(1e9), pen.GroupLasso(True), "any groups"),
+    (pen.GroupSCAD(1e9), pen.GroupLasso(True), "any groups"),
+    (pen.GroupExponential(1e-9), pen.Lasso(), "any groups"),
+    (pen.GroupLasso(False), pen.Lasso(), "singletons"),
+    (pen.SparseGroupLasso(0.4), pen.Lasso(), "singletons"),
 ]
 
 
-@pytest.mark.parametrize(("special", "general", "grouping"), SPECIAL_CASES, ids=repr)
+@pytest.mark.parametrize(("special", "general", "grouping"), SPECIAL_CASES, ids=str)
 def test_special_cases_reduce_to_one_another(special, general, grouping):
     def holds(seed):
         case = Case.draw(seed).but(overlap="union", penalty_factor=None)
-        case = case.but(groups=grouping(case)) if grouping else case
+        case = case.but(groups=range(case.X.shape[1])) if grouping == "singletons" else case
         assert_same_fit(replace(case, penalty=special), replace(case, penalty=general))
 
     for_many_seeds(holds, count=8)()
