@@ -1,31 +1,26 @@
 """The gap statistic and hierarchical clustering beside R and scikit-learn, on one thread.
 
-    python -m benchmarks.clustering colon.csv.gz leukemia.csv.gz
-
 The peers' gap statistic would take up to an hour, so their time for a few sweeps over k is scaled
 to the 101 sweeps (the data and 100 draws) of our whole call.
 """
 
 from __future__ import annotations
 
-import argparse
-import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from rbridge_native import clustering as native
 from rbridge_r import session
 from sklearn.cluster import KMeans
-from threadpoolctl import threadpool_limits
 
 import rbridge as rb
 from rbridge.arrays import Floats
 from rbridge.clustering.columns import Columns
 from rbridge.clustering.references import ReferenceBox
+
+from .timing import Row, timed
 
 K_MAX, N_REFS = 20, 100
 SIZES = range(2, K_MAX + 1)
@@ -35,38 +30,23 @@ TREE_CUT = 7
 in_r = partial(session.call, str(Path(__file__).with_suffix("")))
 
 
-class Row(NamedTuple):
-    """One comparison."""
-
-    work: str
-    peer: str
-    seconds: float
-    peer_seconds: float
-    quality: str
-
-
-def best_time(work: Callable[[], object], repeats: int = 3) -> float:
-    """The least of a few timings."""
-    return min(timeit.repeat(work, number=1, repeat=repeats))
-
-
-def gap_rows(X: Floats) -> list[Row]:
+def gap_rows(name: str, X: Floats, due: float) -> list[Row]:
     """Time the default gap statistic, and compare W on the data and on shared draws."""
     columns = Columns.read(X, standardize=False)
     box = ReferenceBox.around(columns, "pca")
     draws = [box.draw(seed, placed=False) for seed in range(SHARED_DRAWS)]
     ours = [2 * np.exp(rb.gap_statistic(X, n_refs=2).table["log_w"].to_numpy()[1:])]
     ours += [2 * native.dispersion(d, native.kmeans(d, SIZES, 0, rough=True), 2) for d in draws]
-    seconds = best_time(lambda: rb.gap_statistic(X, k_max=K_MAX, n_refs=N_REFS))
+    seconds = timed(lambda: rb.gap_statistic(X, k_max=K_MAX, n_refs=N_REFS))[0]
 
-    def row(peer: str, sweep_seconds: float, sweep: Callable[[Floats], Floats]) -> Row:
+    def row(peer: str, due: float, sweep_seconds: float, sweep: Callable[[Floats], Floats]) -> Row:
         excess = np.array(ours) / [sweep(points) for points in (columns.points, *draws)] - 1
         quality = f"W {excess[0].mean():+.2%} on the data, {excess[1:].mean():+.2%} on draws"
-        return Row("gap statistic", peer, seconds, (1 + N_REFS) * sweep_seconds, quality)
+        return Row("gap statistic", name, peer, seconds, (1 + N_REFS) * sweep_seconds, quality, due)
 
     return [
-        row("clusGap", in_r("gap_sweep_seconds", x=X, k_max=K_MAX)[0], r_sweep),
-        row("scikit-learn KMeans", best_time(lambda: sklearn_sweep(draws[0])), sklearn_sweep),
+        row("clusGap", due, in_r("gap_sweep_seconds", x=X, k_max=K_MAX)[0], r_sweep),
+        row("scikit-learn KMeans", 5, timed(lambda: sklearn_sweep(draws[0]))[0], sklearn_sweep),
     ]
 
 
@@ -80,24 +60,12 @@ def sklearn_sweep(points: Floats) -> Floats:
     return np.array([KMeans(k, random_state=0).fit(points).inertia_ for k in SIZES])
 
 
-def tree_rows(X: Floats) -> list[Row]:
+def tree_rows(name: str, X: Floats) -> list[Row]:
     """Time complete linkage on correlations, and compare the partitions."""
     grouper = rb.HierarchicalGroups(TREE_CUT)
-    seconds = best_time(lambda: grouper.fit(X))
+    seconds = timed(lambda: grouper.fit(X))[0]
     runs = [in_r("timed_tree", x=X, k=TREE_CUT) for _ in range(3)]
     same = np.array_equal(grouper.labels_ + 1, runs[0]["labels"])
     theirs = min(run["seconds"][0] for run in runs)
     quality = "the same partition" if same else "ANOTHER PARTITION"
-    return [Row("hierarchical clustering", "cor and hclust", seconds, theirs, quality)]
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", nargs="+", help="CSV files: sample, y, then the genes")
-    for file in parser.parse_args().files:
-        genes = pd.read_csv(file).iloc[:, 2:].to_numpy(float)
-        with threadpool_limits(1):
-            table = pd.DataFrame(gap_rows(genes) + tree_rows(genes))
-        print(
-            file, table.assign(ratio=table["peer_seconds"] / table["seconds"]).to_string(), sep="\n"
-        )
+    return [Row("hierarchical clustering", name, "cor and hclust", seconds, theirs, quality, 5)]

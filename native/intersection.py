@@ -87,9 +87,9 @@ class Intersection:
         return np.asarray(length * (1 - shrink) / (self.term.stiffness or 1))
 
     def _settle(self, lengths: Floats, point: int, tolerance: float) -> bool:
-        """Zero the groups that have vanished; then tiny ones too, whose directions are noise."""
+        """Zero as many of the smallest groups as the tolerance allows: they are noise."""
         term, tried, self.residual = self.term, -1, np.inf
-        for cutoff in (0.0, *(tolerance / term.stiffness * np.array([1e-2, 1, 1e2, 1e4]))):
+        for cutoff in tolerance / term.stiffness * np.array([1e4, 1e2, 1, 1e-2, 0]):
             vanished = lengths <= cutoff
             if vanished.sum() == tried:
                 continue

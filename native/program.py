@@ -51,7 +51,7 @@ class Program:
 
     @classmethod
     def of(cls, problem: Problem) -> Program:
-        layout, null = problem.layout, problem.null
+        layout, null, quadratic = problem.layout, problem.null, problem.quadratic
         start = null.coef
         if problem.task.fit_intercept:
             start = np.concatenate([start, null.intercept[:, None]], axis=1)
@@ -67,7 +67,7 @@ class Program:
             pooled=problem.task.pooled,
             start=start,
             known_gradient=(null.gradient, problem.task.start.gradient),
-            quadratic=problem.quadratic if problem.quadratic and problem.quadratic.theta else None,
+            quadratic=quadratic if quadratic and quadratic.strength.any() else None,
         )
 
     def without_blocks(self) -> Program:

@@ -1,0 +1,114 @@
+"""Writes the measurements into docs/performance.md, around the text of page.md."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+from rbridge_r import session
+
+from .growth import SHAPES, Scaling
+from .timing import Reading, Row
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def _time(seconds: float) -> str:
+    return (
+        f"{seconds:,.0f} s"
+        if seconds >= 100
+        else f"{seconds:.3g} s"
+        if seconds >= 1
+        else f"{1e3 * seconds:.3g} ms"
+    )
+
+
+def _marked(text: str, short: bool) -> str:
+    return f"**{text}** ✗" if short else text
+
+
+def _short(row: Row) -> bool:
+    return row.ratio < (row.due or 1)
+
+
+def cells(result: Any) -> list[str]:
+    """Return one result's line of its table."""
+    if isinstance(result, Row):
+        ratio = f"{result.ratio:,.0f}x" if result.ratio >= 10 else f"{result.ratio:.2g}x"
+        aim = f"{result.due:g}x" if result.due else ""
+        times = _time(result.seconds), result.peer, _time(result.peer_seconds)
+        return [
+            result.work,
+            result.data,
+            *times,
+            _marked(ratio, _short(result)),
+            aim,
+            result.accuracy,
+        ]
+    if isinstance(result, Reading):
+        value = _marked(f"{result.value:.3g} {result.unit}", result.value > result.most)
+        return [result.work, value, f"{result.most:g}", result.note]
+    sizes = zip(result.seconds, result.megabytes, strict=True)
+    return [result.work, *(f"{_time(seconds)}, {size:.0f} MB" for seconds, size in sizes)]
+
+
+def _table(results: Sequence[Any]) -> str:
+    header = {
+        Row: ["Work", "Data", "rbridge", "Peer", "Its time", "Ratio", "Aim", "Accuracy"],
+        Reading: ["Work", "Measured", "At most", "Note"],
+        Scaling: ["Method", *SHAPES],
+    }[type(results[0])]
+    lines = [header, ["---"] * len(header), *map(cells, results)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _plot(sections: dict[str, list[Row]]) -> None:
+    figure = Figure(figsize=(8, 0.5 * len(sections) + 1.2), layout="constrained")
+    ax = figure.subplots()
+    for short, label, marker in (False, "meets its aim", "o"), (True, "falls short", "X"):
+        points = [
+            (row.ratio, height + 0.5 * (i / len(rows) - 0.5))
+            for height, rows in enumerate(sections.values())
+            for i, row in enumerate(rows)
+            if _short(row) == short
+        ]
+        ax.plot([x for x, _ in points], [y for _, y in points], marker, label=label, alpha=0.8)
+    ax.axvline(1, color="grey", linewidth=1)
+    ax.set(xscale="log", xlabel="the fastest peer's time over rbridge's, one point a row")
+    ax.xaxis.set_major_formatter("{x:g}x")
+    ax.set_yticks(range(len(sections)), list(sections))
+    ax.invert_yaxis()
+    ax.grid(axis="x", alpha=0.3)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
+    figure.savefig(DOCS / "performance.png", dpi=110)
+
+
+def _machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines() if platform.system() == "Linux" else []
+    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+    ours = [f"{name} {version(name)}" for name in ("numba", "numpy", "scikit-learn")]
+    theirs = [
+        f"{n} {session.version(n)}" for n in ("R", "glmnet", "grpreg", "SGL", "pcLasso", "cluster")
+    ]
+    processor = f"{names[0]} ({len(names)} cores)" if names else platform.processor()
+    return ", ".join([processor, f"Python {platform.python_version()}", *ours, *theirs])
+
+
+def write_page(results: Iterable[tuple[str, Any]], peer_versions: str) -> None:
+    """Write the page and its plot from (section, result) pairs. All ceilings share one table."""
+    sections: dict[str, list[Any]] = {}
+    for section, result in sorted(
+        results, key=lambda pair: (Row, Reading, Scaling).index(type(pair[1]))
+    ):
+        sections.setdefault("Ceilings" if isinstance(result, Reading) else section, []).append(
+            result
+        )
+    _plot({name: rows for name, rows in sections.items() if isinstance(rows[0], Row)})
+    tables = "\n\n".join(f"## {name}\n\n{_table(rows)}" for name, rows in sections.items())
+    text = Path(__file__).with_suffix(".md").read_text()
+    machine = ", ".join(filter(None, [_machine(), peer_versions]))
+    (DOCS / "performance.md").write_text(text.format(machine=machine, tables=tables))
