@@ -11,6 +11,7 @@ import numpy as np
 from rbridge.arrays import Floats
 from rbridge.backend import Solution
 from rbridge.problem import Problem
+from rbridge.problem.grid import lambda_max
 
 from .engine.couplings import OVERLAP, Coupling
 from .program import Fits
@@ -56,6 +57,9 @@ class Intersection:
     def solve(self, point: int, slopes: Floats, tolerance: float) -> bool:
         """Minimise until ``fit`` is within tolerance. Returns whether it had to move."""
         term = self.term
+        if self.solver.driver.lambdas[point] >= lambda_max(self.problem):
+            self.residual, self.deviance = 0.0, self.problem.null.deviance  # still the null fit
+            return False
         term.radius[:] = np.minimum(np.tile(slopes, self.repeats), 1e100)
         self._project(term.multiplier.copy())
         self.residual, self.deviance = self._measure(self.fit, point)

@@ -44,6 +44,7 @@ class Groups:
     names: list[Hashable]
     columns: Ints
     starts: Ints
+    n_columns: int  # of X
     aliases: dict[Hashable, list[Hashable]] = field(default_factory=dict)  # of identical sets
     dropped: frozenset[Hashable] = frozenset()  # sets that were empty or filtered out
     report: str = ""  # how gene sets matched the columns
@@ -78,6 +79,8 @@ def read_groups(
     groups: Any, X: Matrix, names: Names, penalized: Flags, backend: str = "native"
 ) -> Groups | None:
     """Resolve any ``groups`` argument. Only the ``penalized`` columns need a group."""
+    if isinstance(groups, Groups) and groups.n_columns != len(penalized):
+        raise ValueError(f"these groups are for {groups.n_columns} columns; X has {len(penalized)}")
     if groups is None or isinstance(groups, Groups):
         return groups
     if isinstance(groups, Mapping | GeneSets):
@@ -90,7 +93,7 @@ def read_groups(
             "groups must be one label per column, a mapping such as read_gmt(path) gives, "
             f"or a grouper such as KMeansGroups(); got {groups!r}"
         )
-    return _from_labels(_read_labels(groups, names, penalized), np.flatnonzero(penalized))
+    return _from_labels(_read_labels(groups, names, penalized), penalized)
 
 
 def _from_grouper(template: Any, X: Matrix, penalized: Flags, backend: str) -> Groups:
@@ -105,7 +108,7 @@ def _from_grouper(template: Any, X: Matrix, penalized: Flags, backend: str) -> G
             f"a grouper must label the {len(columns)} columns; "
             f"{type(grouper).__name__} gave {labels.size} labels"
         )
-    return _from_labels(labels, columns, grouper)
+    return _from_labels(labels, penalized, grouper)
 
 
 def _read_labels(groups: Any, names: Names, penalized: Flags) -> np.ndarray[Any, Any]:
@@ -136,14 +139,16 @@ def _require_labels(labels: np.ndarray[Any, Any], names: Names, penalized: Flags
         raise ValueError(f"groups has no label for the columns {listed}")
 
 
-def _from_labels(labels: np.ndarray[Any, Any], columns: Ints, grouper: Any = None) -> Groups:
+def _from_labels(labels: np.ndarray[Any, Any], penalized: Flags, grouper: Any = None) -> Groups:
     # Numbered by first appearance, so that nothing depends on how the groups are called.
     listed = labels.tolist()
     number = {label: k for k, label in enumerate(dict.fromkeys(listed))}
     codes = np.fromiter(map(number.__getitem__, listed), np.int64, len(listed))
     order = np.argsort(codes.astype(np.min_scalar_type(len(number))), kind="stable")  # by radix
     starts = np.searchsorted(codes[order], np.arange(len(number) + 1))
-    return Groups(list(number), columns[order], starts, grouper=grouper)
+    return Groups(
+        list(number), np.flatnonzero(penalized)[order], starts, len(penalized), grouper=grouper
+    )
 
 
 def _from_sets(spec: GeneSets, names: Names, penalized: Flags) -> Groups:
@@ -173,7 +178,7 @@ def _from_sets(spec: GeneSets, names: Names, penalized: Flags) -> Groups:
     starts = np.cumsum([0, *map(len, kept.values())])
     aliases = {first: others for first, *others in same.values() if others}
     columns, dropped = np.concatenate(list(kept.values())), frozenset(matched.keys() - sized.keys())
-    return Groups(list(kept), columns, starts, aliases, dropped, report)
+    return Groups(list(kept), columns, starts, len(penalized), aliases, dropped, report)
 
 
 def _match_sets(sets: Mapping[Any, Any], names: Names, penalized: Flags) -> dict[Hashable, Ints]:

@@ -65,9 +65,11 @@ def lambda_max(problem: Problem) -> float:
     pulls = np.abs(problem.task.start.gradient.take(layout.columns[: layout.n_penalized], axis=1))
     if problem.task.pooled:
         pulls = np.linalg.norm(pulls, axis=0, keepdims=True)
+    if form.norm and layout.tied:  # slow, and the solver asks for it too
+        roots = (_intersection_root(pull, problem) for pull in pulls)
+        return problem.task.remember(("λ_max", form.l1), lambda: max(roots))
     if form.norm:
-        solve = _intersection_root if layout.tied else _union_root
-        return max(solve(pull, problem) for pull in pulls)
+        return max(_union_root(pull, problem) for pull in pulls)
     if form.ridge:  # glmnet's stand-in, since ridge has no such λ
         factors = problem.task.penalty_factor[layout.columns[: layout.n_penalized]]
         return float((pulls / factors).max()) / max(form.l1, 1e-3)
