@@ -6,27 +6,26 @@ import numpy as np
 
 from rbridge.arrays import Floats
 from rbridge.families import FAMILIES, Cox, Outcome
-from rbridge.problem.components import Quadratic
 
-from .engine.couplings import QUADRATIC, Coupling
+from .engine.couplings import Coupling
 from .engine.descent import Descent
 from .engine.design import BATCH, Design
 from .engine.direction import MEMORY, MOST_PINS, Steering
 from .engine.driver import Driver
 from .engine.face import Face
-from .engine.factor import Factor
 from .engine.families import Loss
-from .engine.group_factors import GroupFactors
 from .engine.line_search import Line
 from .engine.model import Model
-from .engine.preconditioner import LARGEST_FACTOR, Preconditioner
+from .engine.preconditioner import Preconditioner
+from .engine.preconditioner.factor import LARGEST_FACTOR, ROW_STARTS, Factor
+from .engine.preconditioner.group_factors import GroupFactors
 from .engine.screening import Screen
 from .engine.slopes import Penalty
 from .engine.storage import SPARSE, wrap
-from .machine import WIDTH, padded
+from .machine import padded
 from .program import Program
+from .quadratic import group_factors, quadratic_coupling
 
-_FACTOR_ROWS = np.cumsum(np.append(0, np.arange(LARGEST_FACTOR) // WIDTH * WIDTH + WIDTH))
 _ANCHORS = 4
 _BATCH_PLACES = np.arange(BATCH)
 
@@ -38,10 +37,12 @@ def assemble(program: Program) -> Driver:
     face = Face()
     face.allocate(count, "state was_active")
     model = Model(design=design, loss=loss, penalty=_penalty(program), face=face, one=[1.0])
-    model.coupling = _quadratic(program, program.quadratic) if program.quadratic else Coupling()
+    model.coupling = (
+        quadratic_coupling(program, program.quadratic) if program.quadratic else Coupling()
+    )
     model.allocate(span, "scratch")
-    pre = Preconditioner(factor=Factor(rows=_FACTOR_ROWS), vector_starts=span * _BATCH_PLACES)
-    pre.groups = _group_factors(model.coupling) if program.quadratic else GroupFactors()
+    pre = Preconditioner(factor=Factor(rows=ROW_STARTS), vector_starts=span * _BATCH_PLACES)
+    pre.groups = group_factors(model.coupling) if program.quadratic else GroupFactors()
     pre.allocate(BATCH * span, "vectors")
     pre.allocate(BATCH, "vector_weights multiples")
     steering, line = Steering(scale=1.0), Line()
@@ -72,10 +73,10 @@ def make_room(driver: Driver, room: int) -> None:
         design.allocate(min(room, len(design.slot)) * design.stride, "pool")
     pre.allocate(room, "diagonal radial correction")
     pre.reserve(BATCH * size, "products")
-    pre.factor.reserve(_FACTOR_ROWS[size], "cells")
+    pre.factor.reserve(ROW_STARTS[size], "cells")
     pre.factor.reserve(size, "panel carry")
     if span <= size:
-        pre.reserve(_FACTOR_ROWS[span], "gram system")
+        pre.reserve(ROW_STARTS[span], "gram system")
     steering.reserve(MEMORY * room, "steps changes")
     steering.reserve(MOST_PINS * room, "pins")
     steering.reserve(room, "reached normal rest")
@@ -192,42 +193,3 @@ def _anchor(screen: Screen, in_rows: Floats, in_columns: Floats) -> None:
         cosines = products.take(screen.columns) * inverse / screen.lengths
         screen.cosines[slot * count : (slot + 1) * count] = cosines
     screen.passes = len(in_rows)
-
-
-def _quadratic(program: Program, quadratic: Quadratic) -> Coupling:
-    parts, outputs = quadratic.components, np.arange(program.outputs)[:, None]
-    ranks, sizes = np.array([part.axes.shape for part in parts]).T
-    rows = padded(ranks)
-    cells = np.append(0, np.cumsum(rows * sizes))
-    coupling = Coupling(
-        kind=QUADRATIC, group_rows=np.append(0, np.cumsum(np.tile(rows, len(outputs))))
-    )
-    coupling.allocate(cells[-1], "roots")
-    coupling.allocate(coupling.group_rows[-1], "rows")
-    own = np.empty(program.n_penalized)
-    for k, first in enumerate((np.cumsum(sizes) - sizes).tolist()):
-        root = coupling.roots[cells[k] : cells[k + 1]].reshape(sizes[k], rows[k])
-        root[:, : ranks[k]] = quadratic.root(k).T
-        own[first : first + sizes[k]] = np.einsum("ij,ij->i", root, root)
-    lengths = np.repeat(rows, sizes)
-    groups = np.repeat(np.arange(len(parts)), sizes) + len(parts) * outputs
-    coupling.root_start = program.per_coordinate(np.cumsum(lengths) - lengths)
-    coupling.group, coupling.own = program.per_coordinate(groups, -1), program.per_coordinate(own)
-    return coupling
-
-
-def _group_factors(coupling: Coupling) -> GroupFactors:
-    sizes = np.bincount(coupling.group[coupling.group >= 0])
-    # A wide group's face outgrows its rank only in passing.
-    room = np.minimum(np.minimum(sizes, np.diff(coupling.group_rows) + 2 * BATCH), LARGEST_FACTOR)
-    factors = GroupFactors(
-        factor=Factor(rows=_FACTOR_ROWS),
-        starts=np.append(0, np.cumsum(room)),
-        cell_starts=np.append(0, np.cumsum(_FACTOR_ROWS[room])),
-    )
-    factors.factor.reserve(factors.cell_starts[-1], "cells")
-    factors.factor.reserve(max(room.max(), WIDTH), "panel carry")
-    factors.allocate(len(room), "sizes")
-    factors.reserve(factors.starts[-1], "places coordinates")
-    factors.reserve(room.max(), "given solved")
-    return factors

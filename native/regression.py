@@ -46,7 +46,8 @@ def solve(problem: Problem, lambdas: Floats, tol: float, floor: float) -> Soluti
     unblocked = problem.task.pooled and not (problem.form.l1 or problem.form.norm)
     spread = np.sqrt(len(problem.outcome.y)) if unblocked else 1.0
     solution = route(problem, lambdas, _tolerances(problem, lambdas, tol) / spread, floor)
-    assert solution.kkt is not None
+    if solution.kkt is None:
+        return solution
     units = np.where(lambdas > 0, lambdas, 1)[: len(solution.kkt)]
     return replace(solution, kkt=solution.kkt * spread / units)
 

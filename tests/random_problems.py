@@ -108,8 +108,10 @@ def judge(seed, backend="native"):
         fit = fit_task(
             read_task(X, y, backend=backend, **options), penalty, None, length, None, tol
         )
-    except rb.UnsupportedError:
-        return "refused"
+    except ValueError as error:
+        if isinstance(error, rb.UnsupportedError) or "unpenalised columns alone" in str(error):
+            return "refused"
+        raise
     checked = kkt_residual(fit.problem, fit.lambdas, fit.solution)
     if not np.isfinite(fit.path().coef).all():
         return "not finite"

@@ -6,7 +6,7 @@ from math import inf, sqrt
 
 from ..compilation import kernel
 from ..machine import Struct
-from .algebra import dot
+from .algebra import assign, dot
 from .couplings import OVERLAP, QUADRATIC
 from .direction import MOST_PINS, Steering, clip, follow_face, newton_direction, remember_step
 from .entrants import enter, face_residual, idle_residual, watch_idle
@@ -50,7 +50,6 @@ class Descent(Struct):
     best: float
     since_best: int
     all_steps: int
-    looks: int
 
 
 @kernel
@@ -86,7 +85,6 @@ def descend(descent: Descent) -> int:
         if stalled or residual <= max(descent.tolerance, due):
             watch_idle(model, descent.idle_known)
             descent.idle_known = model.face.n_idle
-            descent.looks += 1
             outside = idle_residual(model)
             descent.residual = max(residual, outside)
             if stalled or descent.residual <= descent.tolerance:
@@ -175,7 +173,10 @@ def _take_step(descent: Descent, precision: float) -> float:
     held = penalty.shape != CONVEX and descent.steps // 50 % 4 > 0
     # Nor can it overshoot a shallow minimum of the bridge, which loses a group for good.
     held = penalty.held = held or (penalty.shape == BRIDGE and (bounded or descent.steps < 4))
-    length = search(descent.line, model, bounded, precision, strict)
+    damped = held and model.rescales > 0 and not bounded and descent.steps >= 50
+    if damped:  # grpreg's v follows the fit, and whole steps can make the two swing forever
+        assign(face.direction[: face.size], 0.3, face.direction)
+    length = search(descent.line, model, bounded or damped, precision, strict)
     penalty.held = 0
     descent.careful = descent.careful + 1 if bounded and length < 1 else 0
     gone = 0

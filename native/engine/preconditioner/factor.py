@@ -7,18 +7,23 @@ from __future__ import annotations
 
 from math import sqrt
 
+import numpy as np
+
 from rbridge.arrays import Floats, Ints
 
-from ..compilation import kernel
-from ..machine import WIDTH, Struct, load, splat, store
-from .algebra import add_dots, add_rows, assign, clear
+from ...compilation import kernel
+from ...machine import WIDTH, Struct, load, splat, store
+from ..algebra import add_dots, add_rows, assign, clear
+
+LARGEST_FACTOR = 2048
+ROW_STARTS = np.cumsum(np.append(0, np.arange(LARGEST_FACTOR) // WIDTH * WIDTH + WIDTH))
 
 
 class Factor(Struct):
     size: int
     start: int  # in the cells, which may hold other factors
     cells: Floats  # lower triangular, each row padded with zeros to whole lanes
-    rows: Ints  # where each row starts
+    rows: Ints  # ROW_STARTS
     panel: Floats  # scratch
     carry: Floats
 

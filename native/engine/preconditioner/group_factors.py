@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from rbridge.arrays import Floats, Ints
 
-from ..compilation import kernel
-from ..machine import Struct
-from .couplings import coupling_curvature
-from .design import combine
+from ...compilation import kernel
+from ...machine import Struct
+from ..couplings import coupling_curvature
+from ..design import combine
+from ..model import Model
 from .factor import Factor, delete, extend, solve
-from .model import Model
 
 
 class GroupFactors(Struct):
