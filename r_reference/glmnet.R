@@ -29,7 +29,8 @@ fit_path <- function(x, y, family, group, weights, offset, intercept, alpha, fac
       standardize = FALSE, type.multinomial = if (pooled) "grouped" else "ungrouped", ...
     )
   }
-  # A thresh below its rounding error is never met, which cuts the path short.
+  # A thresh below its rounding error is never met, so the rest of the path gets a looser one.
+  beta <- a0 <- numeric()
   repeat {
     control <- list(thresh = thresh, maxit = 3e6)
     if (package_version(getNamespaceVersion("glmnet")) >= "5.0") {
@@ -37,16 +38,25 @@ fit_path <- function(x, y, family, group, weights, offset, intercept, alpha, fac
     }
     if (family != "cox") control$intercept <- intercept
     fit <- unless_cut_short(do.call(run, control))
+    slopes <- slopes_of(fit, p)
+    shift <- colSums(slopes * center)
+    beta <- extend(beta, slopes)
+    a0 <- extend(a0, if (intercept) shift + fit$a0[seq_along(shift)] else 0 * shift)
     if (fit$jerr == 0 || max(0, fit$dev.ratio) > 0.99 || thresh > 1e-12) break
     thresh <- thresh * 1e4
   }
+  list(beta = beta, intercept = a0)
+}
 
+extend <- function(known, found) c(known, found[seq_along(found) > length(known)])
+
+# Returns an array of (columns, classes, lambda).
+slopes_of <- function(fit, p) {
   classes <- if (is.list(fit$beta)) fit$beta else list(fit$beta)
   reached <- if (is.finite(fit$lambda[1])) length(fit$lambda) else 0
   beta <- array(0, c(p, length(classes), reached))
   for (k in seq_along(classes)) beta[, k, ] <- as.matrix(classes[[k]])[seq_len(p), seq_len(reached)]
-  a0 <- colSums(beta * center) * intercept
-  list(beta = beta, intercept = if (intercept) a0 + fit$a0[seq_along(a0)] else a0)
+  beta
 }
 
 # Relays warnings, but for those about a short path, which the caller reports itself.

@@ -31,6 +31,7 @@ class Job:
     departures: list[str] = field(default_factory=list)  # from that package's plain call
     tight: float = 1e-9  # the residual that a check asks for,
     precision: float = 1e-6  # and the one that it can rely on
+    creeps: bool = False  # its residual can stand still for long, and then fall
     reduced: bool = False  # the unpenalised terms were regressed out
 
     @classmethod
@@ -119,7 +120,7 @@ class Job:
         answer = session.call(
             script, "fit_path", **self.arguments, lambdas=lambdas, allowed=allowed, effort=effort
         )
-        # R gives (entries, outputs, L) and (outputs, L), with any axis of length 1 left out.
+        # R gives (entries, outputs, L) and (outputs, L), in that order but in any shape.
         outputs, layout = len(self.problem.outcome.y), self.problem.layout
         shape = (-1, outputs, len(self.arguments["group"]))
         values = answer["beta"].T.reshape(shape)

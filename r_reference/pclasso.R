@@ -21,7 +21,7 @@ fit_path <- function(x, y, family, group, basis, strength, factors, weights,
     tol <- min(allowed / ifelse(lambdas > 0, lambdas, 1), 1e-4)
     chance <- stats::plogis(linear_predictor(x, fit))
     flatness <- pmin(0.25 / colMeans(chance * (1 - chance))[seq_along(lambdas)], 50, na.rm = TRUE)
-    copies <- ceiling(-3 * log(tol) * flatness * 3^effort)
+    copies <- ceiling(-3 * log(tol) * flatness * 4^effort)
     thr <- max(1e-3 * tol, 1e-11)
   } else {
     copies <- 10^pmin(effort, 2)

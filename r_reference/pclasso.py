@@ -35,4 +35,5 @@ def prepare(problem: Problem) -> Job:
             "each lambda is repeated, since its outer loop ends early",
         ]
     job.tight, job.precision = 1e-5 if family == "binomial" else 1e-6, 1e-4
+    job.creeps = True
     return job

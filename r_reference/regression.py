@@ -70,12 +70,13 @@ def solve(problem: Problem, lambdas: Floats, tol: float, floor: float) -> Soluti
             break
         effort = effort[:reached] + missed
         again = _measure(problem, lambdas, job.run(asked[:reached], tol, effort), floor)
-        if (
-            len(again.values) < reached
-            or not _residuals(again).max() < 0.9 * _residuals(best).max()
-        ):
+        if len(again.values) < reached:
+            break
+        ratio = _residuals(again).max() / _residuals(best).max()
+        if ratio < 1:
+            best = replace(again, stop_reason=best.stop_reason)
+        if not (ratio < 0.9 or job.creeps):
             break  # R's own limits are the cause
-        best = replace(again, stop_reason=best.stop_reason)
     return best
 
 
