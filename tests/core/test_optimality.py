@@ -66,9 +66,8 @@ def test_every_fit_passes_the_check_and_a_spoilt_one_fails(penalty, family, grou
 @pytest.mark.parametrize("penalty", ["group-lasso", "sparse-group-lasso"])
 def test_the_check_sees_a_group_that_should_have_entered(penalty, family, grouping):
     fit = checked_fit(*simulate(family), penalty, n_lambdas=1, family=family, **grouping)
-    empty = 0 * fit.solution.values
-    assert residual_of(fit, 1.01 * fit.lambdas, values=empty)[0] < 1e-6
-    assert residual_of(fit, 0.99 * fit.lambdas, values=empty)[0] > 1e-3
+    assert not fit.solution.values.any()
+    assert residual_of(fit, 0.99 * fit.lambdas)[0] > 1e-3
 
 
 @pytest.mark.parametrize("penalty", ["lasso", "ridge", "elastic-net", "group-lasso", "pc-lasso"])
