@@ -125,13 +125,15 @@ class Job:
         shape = (-1, outputs, len(self.arguments["group"]))
         values = answer["beta"].T.reshape(shape)
         intercept = answer["intercept"].T.reshape(-1, outputs)
+        finite = np.logical_and.accumulate(np.isfinite(values).all(axis=(1, 2)))
+        values, intercept = values[finite], intercept[finite]
         if self.reduced:
             values = values[:, 0, : layout.n_penalized]
             fitted = values @ self.problem.design.rows(layout.columns[: layout.n_penalized])
             free = self._regress((self._target() - fitted).T).T
             values, intercept = np.hstack([values, free[:, :-1]])[:, None], free[:, -1:]
         entries = np.flatnonzero(values.any(axis=(0, 1)))
-        ended = len(values) < len(lambdas) and not answer.get("saturated")
+        ended = len(values) < len(lambdas) and not (finite.all() and answer.get("saturated"))
         reason = f"{self.package} did not converge there" if ended else None
         return Solution(entries, values[..., entries], intercept, stop_reason=reason)
 

@@ -15,7 +15,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::rbridge.IndistinctGroupsWarning
 # The engine starts and steps differently from gBridge, and reaches another valid solution here.
 OTHER_LOCAL_SOLUTION = (
     "bridge-poisson-plain",
-    "bridge-poisson-covariate",
     "bridge-poisson-union",
     "textbook-bridge-binomial-plain",
 )

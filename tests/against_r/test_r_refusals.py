@@ -119,6 +119,21 @@ class TestSmallProblems:
         )
 
 
+@pytest.mark.r("glmnet")
+def test_a_path_ends_where_r_returns_nan(monkeypatch):
+    call = session.call
+
+    def diverging(script, function, **arguments):
+        answer = call(script, function, **arguments)
+        if function == "fit_path":
+            answer["beta"][-1] = np.nan
+        return answer
+
+    monkeypatch.setattr(session, "call", diverging)
+    with pytest.warns(rb.ConvergenceWarning, match="glmnet did not converge there"):
+        assert len(fit("lasso", lambdas=[0.3, 0.2, 0.1], backend="r").lambdas) == 2
+
+
 @pytest.mark.r("grpreg")
 def test_a_path_that_r_cannot_finish_says_so():
     y = (X[:, 0] > np.median(X[:, 0])).astype(int)
