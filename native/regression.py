@@ -45,11 +45,22 @@ def solve(problem: Problem, lambdas: Floats, tol: float, floor: float) -> Soluti
     # With no norm to make blocks of them, the engine measures pooled classes one at a time.
     unblocked = problem.task.pooled and not (problem.form.l1 or problem.form.norm)
     spread = np.sqrt(len(problem.outcome.y)) if unblocked else 1.0
-    solution = route(problem, lambdas, _tolerances(problem, lambdas, tol) / spread, floor)
-    if solution.kkt is None:
-        return solution
+    tolerances = _tolerances(problem, lambdas, tol) / spread
+    solution = route(problem, lambdas, tolerances, floor)
+    if solution.kkt is None or _rounding_matters(problem, solution, tolerances):
+        return replace(solution, kkt=None)
     units = np.where(lambdas > 0, lambdas, 1)[: len(solution.kkt)]
     return replace(solution, kkt=solution.kkt * spread / units)
+
+
+def _rounding_matters(problem: Problem, solution: Solution, tolerances: Floats) -> bool:
+    """Whether the fit must be measured anew, from its coefficients as they are returned.
+
+    Nearly dependent columns need huge ones, whose rounding the engine has not seen.
+    """
+    lengths = np.sqrt(problem.design.mean_square[problem.layout.columns[solution.entries]])
+    sizes = (np.abs(solution.values) @ lengths).sum(axis=1)
+    return bool(np.any(np.finfo(float).eps * sizes > 0.1 * tolerances[: len(sizes)]))
 
 
 def _tolerances(problem: Problem, lambdas: Floats, tol: float) -> Floats:

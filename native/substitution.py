@@ -19,7 +19,6 @@ from .program import Program
 Restore: TypeAlias = Callable[[Solution], Solution]
 
 _WIDEST = 2000  # beyond this many columns, the Gram matrix costs more than the passes that it saves
-_LOOSE = 1e12  # the square of a condition number
 _CHUNK_CELLS = 1 << 19
 
 
@@ -117,9 +116,6 @@ def _from_bases(solution: Solution, program: Program, problem: Problem) -> Solut
         expanded[:, filled : filled + len(columns)] = coef
         filled += layout.sizes[k]
     expanded[:, filled:] = values[:, edges[-1] :] if len(values) else 0
-    # Nearly dependent columns need huge coefficients, whose rounding the engine has not seen.
-    loosest = max((problem.spans[k].looseness for k in np.flatnonzero(active)), default=0)
-    kkt = None if loosest * problem.design.mean_square.max() > _LOOSE else solution.kkt
     return replace(
-        solution, kkt=kkt, entries=entries, values=expanded.reshape(length, outputs, len(entries))
+        solution, entries=entries, values=expanded.reshape(length, outputs, len(entries))
     )

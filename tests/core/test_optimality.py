@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from core_data import LABELS, SETS, checked_fit, on_both_backends, simulate
 from numpy.testing import assert_allclose
-from random_problems import FAMILIES
+from random_problems import FAMILIES, judge
 from rbridge_native.regression import SUPPORT
 from scipy import stats
 from scipy.special import expit, softmax
@@ -166,3 +166,9 @@ def test_a_tol_that_cannot_be_met_gives_a_warning_with_the_lambdas(penalty, back
     with pytest.warns(rb.ConvergenceWarning, match=r"above tol = 1e-30 .* at λ = 0\.125"):
         path = rb.fit_path(*simulate(), penalty, **options)
     assert 0 < path.kkt[0] < 1e-6
+
+
+@pytest.mark.parametrize("seed", [3468, 4884])
+def test_the_rounding_of_huge_coefficients_is_in_the_residual(seed):
+    """Two columns are copies but for single precision, in one group or in two."""
+    assert judge(seed).startswith("warned")
