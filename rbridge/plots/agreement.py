@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .canvas import get_axes, literal
-from .paths import _lambda_axis
+from .canvas import get_axes, lambda_axis, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +32,7 @@ def plot_agreement(agreement: Agreement, ax: Axes | None = None) -> Axes:
     ax.axhline(agreement.reference.agreement, color="C2", linewidth=0.8, label="counts as equal")
     if np.any(wrong := agreement.wrong):
         ax.plot(lambdas[wrong], shown["coef_diff"][wrong], "x", color="C3", label="mismatch")
-    _lambda_axis(ax, lambdas)
+    lambda_axis(ax, lambdas)
     ax.set(yscale="log", ylabel="largest absolute value")
     ax.set_title(literal(f"{agreement.model}\nagainst {agreement.reference.source}"), size="medium")
     ax.legend(

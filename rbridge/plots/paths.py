@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arrays import Floats
-from .canvas import get_axes, literal
+from .canvas import get_axes, lambda_axis, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +37,7 @@ def plot_path(path: Path, ax: Axes | None = None) -> Axes:
         lines = ax.plot(path.lambdas, coef[:, named], marker="o" if len(coef) == 1 else "")
         names = [path.feature_names[j] if path.feature_names else f"column {j}" for j in named]
         ax.legend(lines, map(literal, names), frameon=False, fontsize="small", ncols=2)
-    _lambda_axis(ax, path.lambdas)
+    lambda_axis(ax, path.lambdas)
     ax.set(ylabel="norm over classes" if pooled else "coefficient", title=repr(path.penalty))
     return ax
 
@@ -56,13 +55,7 @@ def plot_cv(result: CVPath, ax: Axes | None = None) -> Axes:
     for name, at, style in (("min", result.index_min, "--"), ("1se", result.index_1se, ":")):
         label = f"λ {name} = {lambdas[at]:.3g}: {result.path.n_nonzero[at]} nonzero"
         ax.axvline(lambdas[at], color="0.3", linestyle=style, linewidth=1, label=label)
-    _lambda_axis(ax, lambdas)
+    lambda_axis(ax, lambdas)
     ax.set(ylabel=f"cross-validated {result.measure}", title=repr(result.penalty))
     ax.legend(fontsize="small")
     return ax
-
-
-def _lambda_axis(ax: Axes, lambdas: Floats) -> None:
-    """Run λ from large to small, so that models grow to the right."""
-    ax.set(xscale="log" if lambdas.min() > 0 else "linear", xlabel="λ")
-    ax.xaxis.set_inverted(True)
