@@ -12,7 +12,7 @@ from rbridge.check.sides import AGREE, LOCAL
 pytestmark = pytest.mark.filterwarnings("ignore::rbridge.IndistinctGroupsWarning")
 
 
-# The engine starts and steps differently from gBridge, and reaches another valid solution here.
+# The engine starts and steps differently from gBridge, and keeps another group at a few λ here.
 OTHER_LOCAL_SOLUTION = (
     "bridge-poisson-plain",
     "bridge-poisson-union",
@@ -60,14 +60,16 @@ def r_answer(recorded, case):
 
 
 @each_case(live=False)
-def test_native_fit_equals_the_recorded_one(case, r_answer, request):
+def test_native_fit_equals_the_recorded_one(case, r_answer):
     arguments = case.arguments()
     path = rb.fit_path(**arguments, tol=1e-9)
     stable = np.flatnonzero(r_answer.get("stable", np.ones(len(r_answer["lambdas"]))))
     np.testing.assert_allclose(path.lambdas[stable], r_answer["lambdas"][stable], atol=1e-9)
     assert path.kkt.max() <= 1e-9
     if case.name in OTHER_LOCAL_SOLUTION:
-        request.applymarker(pytest.mark.xfail(reason="another local solution", strict=False))
+        same = ((path.coef[stable] != 0) == (r_answer["coef"][stable] != 0)).all(axis=1)
+        assert same.mean() >= 2 / 3
+        stable = stable[same]
     if len(stable):
         expected = r_answer["coef"][stable], r_answer["intercept"][stable]
         assert distance(path.at(path.lambdas[stable]), *expected, arguments["X"]) <= case.tolerance
