@@ -9,7 +9,7 @@ from rbridge.families import FAMILIES, Cox, Outcome
 
 from .engine.couplings import Coupling
 from .engine.descent import Descent
-from .engine.design import BATCH, Design
+from .engine.design import TILE_ROWS, Design
 from .engine.direction import MEMORY, MOST_PINS, Steering
 from .engine.driver import Driver
 from .engine.face import Face
@@ -19,15 +19,16 @@ from .engine.model import Model
 from .engine.preconditioner import Preconditioner
 from .engine.preconditioner.factor import LARGEST_FACTOR, ROW_STARTS, Factor
 from .engine.preconditioner.group_factors import GroupFactors
+from .engine.preconditioner.state import BATCH
 from .engine.screening import Screen
 from .engine.slopes import Penalty
 from .engine.storage import SPARSE, wrap
-from .machine import padded
+from .machine import WIDTH, padded
 from .program import Program
 from .quadratic import group_factors, quadratic_coupling
 
 _ANCHORS = 4
-_BATCH_PLACES = np.arange(BATCH)
+_LANES, _BATCH_ROWS = np.outer([WIDTH, BATCH], np.arange(LARGEST_FACTOR))
 
 
 def assemble(program: Program) -> Driver:
@@ -41,10 +42,10 @@ def assemble(program: Program) -> Driver:
         quadratic_coupling(program, program.quadratic) if program.quadratic else Coupling()
     )
     model.allocate(span, "scratch")
-    pre = Preconditioner(factor=Factor(rows=ROW_STARTS), vector_starts=span * _BATCH_PLACES)
+    pre = Preconditioner(factor=Factor(rows=ROW_STARTS), weighted_rows=_BATCH_ROWS)
     pre.groups = group_factors(model.coupling) if program.quadratic else GroupFactors()
     pre.allocate(BATCH * span, "vectors")
-    pre.allocate(BATCH, "vector_weights multiples")
+    pre.allocate(BATCH, "vector_weights")
     steering, line = Steering(scale=1.0), Line()
     steering.allocate(MEMORY, "products shares")
     line.allocate(span, "origin shift")
@@ -68,7 +69,7 @@ def make_room(driver: Driver, room: int) -> None:
     model.penalty.allocate(room, "sizes")
     design.allocate(room, "picked places")
     size = min(room, LARGEST_FACTOR)
-    design.reserve(max(room, BATCH * size), "values")
+    design.reserve(max(room, WIDTH * size), "values")
     if design.storage.order != SPARSE:
         design.allocate(min(room, len(design.slot)) * design.stride, "pool")
     pre.allocate(room, "diagonal radial correction")
@@ -77,6 +78,7 @@ def make_room(driver: Driver, room: int) -> None:
     pre.factor.reserve(size, "panel carry")
     if span <= size:
         pre.reserve(ROW_STARTS[span], "gram system")
+        pre.reserve(BATCH * span, "weighted")
     steering.reserve(MEMORY * room, "steps changes")
     steering.reserve(MOST_PINS * room, "pins")
     steering.reserve(room, "reached normal rest")
@@ -95,8 +97,10 @@ def _design(program: Program) -> Design:
         stride=padded(n),
         column=program.per_coordinate(program.columns[: program.n_penalized], free),
         slot=np.full(p + 1, -1),
+        lanes=_LANES,
         cost=2 + cells * (0.6 if storage.order == SPARSE else 0.06),
     )
+    design.allocate(WIDTH * min(design.stride, TILE_ROWS), "tile")
     design.allocate(p + 1, "center factor length")
     design.center[:p], design.center[p], design.length[:p] = source.center, -1, length
     np.divide(1, source.scale, out=design.factor[:p])
@@ -109,7 +113,7 @@ def _design(program: Program) -> Design:
 def _loss(outcome: Outcome) -> Loss:
     outputs, n = outcome.y.shape
     stride = padded(n)
-    loss = Loss(family=FAMILIES.index(outcome.family), n=n, stride=stride)
+    loss = Loss(family=FAMILIES.index(outcome.family), n=n, stride=stride, chain=1)
     loss.allocate(outputs * stride, "y weights eta mean gradient root share")
     loss.y.reshape(outputs, stride)[:, :n], loss.weights[:n] = outcome.y, outcome.weights
     if outcome.offset is not None:
@@ -118,17 +122,15 @@ def _loss(outcome: Outcome) -> Loss:
         y = outcome.y[0]
         loss.constant = 2 * float(y * (np.log(np.where(y > 0, y, 1)) - 1) @ outcome.weights)
     elif outcome.family == "multinomial":
-        loss.order = np.arange(outputs * stride)
-        loss.successor = np.minimum(loss.order + stride, outputs * stride)
-        loss.allocate(outputs * stride + 1, "running")
+        loss.order, loss.chain = np.arange(n)[:, None] + stride * np.arange(outputs), outputs
     elif isinstance(outcome, Cox):
         sets = outcome.risk_sets
         loss.order, loss.deaths, loss.first, loss.tied, loss.death_weight, loss.discount = sets
-        loss.successor = np.arange(1, n + 1)
+        loss.chain = n
         loss.constant = -2 * float(
             sets.weight @ np.log(sets.weight * sets.tied * (1 - sets.discount))
         )
-        loss.allocate(n + 1, "risk at_risk running")
+        loss.allocate(n + 1, "risk at_risk")
     return loss
 
 

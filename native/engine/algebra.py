@@ -67,9 +67,12 @@ def add_dots(out: Floats, matrix: Matrix, rows: Ints, vector: Floats) -> None:
 
 @kernel
 def add_rows(out: Floats, matrix: Matrix, rows: Ints, factors: Floats) -> None:
-    """Set ``out += Σ factors[i] * row_i``, four rows at a time."""
+    """Set ``out += Σ factors[i] * row_i``, four rows at a time.
+
+    It runs backwards, so it starts on the rows that `add_dots` left in cache, and the reverse.
+    """
     n, last = len(out), len(rows) - 1
-    for i in range(0, len(rows), 4):
+    for i in range(last // 4 * 4, -1, -4):
         a, b = matrix[rows[i] :], matrix[rows[min(i + 1, last)] :]
         c, d = matrix[rows[min(i + 2, last)] :], matrix[rows[min(i + 3, last)] :]
         of_a = splat(factors[i])
@@ -79,3 +82,33 @@ def add_rows(out: Floats, matrix: Matrix, rows: Ints, factors: Floats) -> None:
         for j in range(0, n, WIDTH):
             pair = of_a * load(a, j, n) + of_b * load(b, j, n)
             store(out, j, n, load(out, j, n) + pair + of_c * load(c, j, n) + of_d * load(d, j, n))
+
+
+@kernel
+def add_products(
+    out: Floats, out_rows: Ints, left: Floats, left_rows: Ints, right: Floats, step: int, depth: int
+) -> None:
+    """Set ``out += left @ right``, where right has ``depth`` rows of one lane, ``step`` apart."""
+    last = len(left_rows) - 1
+    for i in range(0, len(left_rows), 4):
+        a, b = left[left_rows[i] :], left[left_rows[min(i + 1, last)] :]
+        c, d = left[left_rows[min(i + 2, last)] :], left[left_rows[min(i + 3, last)] :]
+        sum_a, sum_b, sum_c, sum_d = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+        for k in range(depth):
+            lanes = load(right[k * step :], 0, WIDTH)
+            sum_a += lanes * splat(a[k])
+            sum_b += lanes * splat(b[k])
+            sum_c += lanes * splat(c[k])
+            sum_d += lanes * splat(d[k])
+        _add_lanes(out[out_rows[i] :], sum_a)
+        if i + 1 <= last:
+            _add_lanes(out[out_rows[i + 1] :], sum_b)
+        if i + 2 <= last:
+            _add_lanes(out[out_rows[i + 2] :], sum_c)
+        if i + 3 <= last:
+            _add_lanes(out[out_rows[i + 3] :], sum_d)
+
+
+@kernel
+def _add_lanes(out: Floats, lanes: Floats) -> None:
+    store(out, 0, WIDTH, load(out, 0, WIDTH) + lanes)

@@ -9,12 +9,12 @@ from __future__ import annotations
 from rbridge.arrays import Floats, Ints
 
 from ..compilation import kernel
-from ..machine import Struct
-from .algebra import add_dots, add_rows, clear
+from ..machine import WIDTH, Struct
+from .algebra import add_dots, add_products, add_rows, clear
 from .storage import SPARSE, Storage, copy_column, sparse_add, sparse_dot
 
-BATCH = 16  # the most vectors that `correlate` takes at once
-_CACHE_CELLS = 4096  # what stays in the fastest cache while several vectors pass over it
+TILE_ROWS = 2048
+_WORTH_LANES = 3  # vectors, from which it pays to take them a lane at a time
 
 
 class Design(Struct):
@@ -33,6 +33,8 @@ class Design(Struct):
     picked: Ints  # scratch, with room for the working set
     places: Ints
     values: Floats
+    lanes: Ints  # multiples of WIDTH
+    tile: Floats  # some rows of several vectors, a lane to a row
 
 
 @kernel
@@ -104,34 +106,37 @@ def combine(out: Floats, design: Design, coordinates: Ints, factors: Floats) -> 
 @kernel
 def correlate(out: Floats, design: Design, coordinates: Ints, vectors: Floats) -> None:
     """Set ``out = vectors @ Z[:, coordinates]``, for one vector or several laid end to end."""
-    span = design.outputs * design.stride
-    n_vectors = len(vectors) // span
+    span, dense = design.outputs * design.stride, design.storage.order != SPARSE
     for output in range(design.outputs):
-        count = _pick(design, coordinates, output)
-        if design.storage.order == SPARSE:
-            for v in range(n_vectors):
-                rows = vectors[v * span + output * design.stride :]
-                _sparse_products(design.values[v * count :], design, design.picked[:count], rows)
-        else:
-            _pool_products(design, design.picked[:count], vectors[output * design.stride :], span)
-        for v in range(n_vectors):
-            for i in range(count):
-                out[v * len(coordinates) + design.places[i]] = design.values[v * count + i]
+        picked = design.picked[: _pick(design, coordinates, output)]
+        done, n_vectors = 0, len(vectors) // span
+        while done < n_vectors:
+            rows, together, step = vectors[done * span + output * design.stride :], 1, 1
+            if dense and n_vectors - done >= _WORTH_LANES:
+                together, step = min(n_vectors - done, WIDTH), WIDTH
+                _lane_products(design, picked, rows, together)
+            elif dense:
+                clear(design.values[: len(picked)])
+                add_dots(design.values, design.pool, picked, rows[: design.stride])
+            else:
+                _sparse_products(design.values, design, picked, rows)
+            for v in range(together):
+                for i in range(len(picked)):
+                    out[done * len(coordinates) + design.places[i]] = design.values[i * step + v]
+                done += 1
 
 
 @kernel
-def _pool_products(design: Design, slots: Ints, vectors: Floats, span: int) -> None:
-    count, stride = len(slots), design.stride
-    n_vectors = (len(vectors) + span - 1) // span
-    height = stride if n_vectors == 1 else min(stride, _CACHE_CELLS // 4)
-    width = max(count, 1) if n_vectors == 1 else _CACHE_CELLS // height // 4 * 4
-    clear(design.values[: n_vectors * count])
-    for top in range(0, stride, height):
-        for left in range(0, count, width):
-            tile = slots[left : min(left + width, count)]
-            for v in range(n_vectors):
-                rows = vectors[v * span + top : v * span + min(top + height, stride)]
-                add_dots(design.values[v * count + left :], design.pool[top:], tile, rows)
+def _lane_products(design: Design, slots: Ints, vectors: Floats, count: int) -> None:
+    """Give each column a lane of ``design.values``, for its products with ``count`` vectors."""
+    span, tile = design.outputs * design.stride, design.tile
+    clear(design.values[: WIDTH * len(slots)])
+    for top in range(0, design.stride, TILE_ROWS):
+        height = min(design.stride - top, TILE_ROWS)
+        for v in range(count):
+            for row in range(height):
+                tile[row * WIDTH + v] = vectors[v * span + top + row]
+        add_products(design.values, design.lanes, design.pool[top:], slots, tile, WIDTH, height)
 
 
 @kernel

@@ -34,8 +34,7 @@ class Loss(Struct):
     log_scale: float  # and the log of what they were divided by
     root: Floats  # the frozen curvature: see `whiten`
     share: Floats
-    successor: Ints
-    running: Floats
+    chain: int  # `order` is cut into chains this long: all rows by time, or one row's classes
 
 
 @kernel
@@ -161,13 +160,14 @@ def whiten(vector: Floats, loss: Loss) -> None:
 
     Under multinomial and Cox that Hessian is a sum of covariances, over a row's classes or over
     nested risk sets. Welford's update turns it into squares: each item against the weighted mean of
-    its successors.
+    its successors in its chain.
     """
-    for place in range(len(loss.successor) - 1, -1, -1):
-        at = loss.order[place]
-        later = loss.running[loss.successor[place]]
-        vector[at] -= later
-        loss.running[place] = later + loss.share[at] * vector[at]
+    for first in range(0, len(loss.order), loss.chain):
+        later = 0.0
+        for place in range(first + loss.chain - 1, first - 1, -1):
+            at = loss.order[place]
+            value, share = vector[at], loss.share[at]
+            vector[at], later = value - later, (1 - share) * later + share * value
     for at in range(len(vector)):
         vector[at] *= loss.root[at]
 
@@ -177,11 +177,9 @@ def unwhiten(vector: Floats, loss: Loss) -> None:
     """Multiply by F in place."""
     for at in range(len(vector)):
         vector[at] *= loss.root[at]
-    count = len(loss.successor)
-    for place in range(count):
-        loss.running[place] = 0.0
-    for place in range(count):
-        at, inherited = loss.order[place], loss.running[place]
-        vector[at] += loss.share[at] * inherited
-        if loss.successor[place] < count:
-            loss.running[loss.successor[place]] = inherited - vector[at]
+    for first in range(0, len(loss.order), loss.chain):
+        inherited = 0.0
+        for place in range(first, first + loss.chain):
+            at = loss.order[place]
+            value, share = vector[at], loss.share[at]
+            vector[at], inherited = value + share * inherited, (1 - share) * inherited - value

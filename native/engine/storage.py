@@ -44,8 +44,19 @@ def sparse_dot(storage: Storage, column: int, vector: Floats) -> float:
 
 @kernel
 def sparse_add(out: Floats, factor: float, storage: Storage, column: int) -> None:
-    for cell in range(storage.lines[column], storage.lines[column + 1]):
-        out[storage.rows[cell]] += factor * storage.doubles[cell]
+    """Add a column, four rows at a time: a read that follows a scattered write must wait."""
+    start, stop = storage.lines[column], storage.lines[column + 1]
+    rows, values, split = storage.rows, storage.doubles, stop - (stop - start) % 4
+    for cell in range(start, split, 4):
+        a, b, c, d = rows[cell], rows[cell + 1], rows[cell + 2], rows[cell + 3]
+        out[a], out[b], out[c], out[d] = (
+            out[a] + factor * values[cell],
+            out[b] + factor * values[cell + 1],
+            out[c] + factor * values[cell + 2],
+            out[d] + factor * values[cell + 3],
+        )
+    for cell in range(split, stop):
+        out[rows[cell]] += factor * values[cell]
 
 
 @kernel

@@ -12,13 +12,7 @@ from ..couplings import UNCOUPLED, coupling_curvature
 from ..face import block_products
 from ..model import Model
 from .group_factors import divide_groups
-from .state import (
-    DUAL,
-    DUAL_JITTER,
-    Preconditioner,
-    block_stiffness,
-    own_curvature,
-)
+from .state import DUAL, DUAL_JITTER, Preconditioner, block_stiffness, own_curvature
 
 
 @kernel

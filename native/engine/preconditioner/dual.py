@@ -7,30 +7,29 @@ from math import inf
 from rbridge.arrays import Floats
 
 from ...compilation import kernel
-from ..algebra import add, add_rows, assign, clear
+from ...machine import WIDTH
+from ..algebra import add, add_products, assign, clear
 from ..couplings import QUADRATIC
-from ..design import BATCH, combine
+from ..design import combine
 from ..families import whiten
 from ..model import Model
 from .factor import extend
 from .group_factors import insert, remove
-from .state import (
-    DUAL_JITTER,
-    Preconditioner,
-    own_curvature,
-)
+from .state import BATCH, DUAL_JITTER, Preconditioner, own_curvature
 
 
 @kernel
 def _add_squares(matrix: Floats, pre: Preconditioner, model: Model, count: int) -> None:
     """Add the weighted outer products of the first ``count`` vectors, whitened."""
-    span, rows, starts = len(model.loss.eta), pre.factor.rows, pre.vector_starts[:count]
+    span, rows = len(model.loss.eta), pre.factor.rows
     for v in range(count):
-        whiten(pre.vectors[starts[v] : starts[v] + span], model.loss)
-    for row in range(span if count else 0):
-        for v in range(count):
-            pre.multiples[v] = pre.vector_weights[v] * pre.vectors[starts[v] + row]
-        add_rows(matrix[rows[row] : rows[row + 1]], pre.vectors, starts, pre.multiples)
+        vector = pre.vectors[v * span : (v + 1) * span]
+        whiten(vector, model.loss)
+        for row in range(span):
+            pre.weighted[row * BATCH + v] = pre.vector_weights[v] * vector[row]
+    for top in range(0, span if count else 0, WIDTH):  # a strip of the triangle, from its diagonal
+        starts, strip = pre.weighted_rows[top:span], pre.vectors[top:]
+        add_products(matrix[top:], rows[top:], pre.weighted, starts, strip, span, count)
 
 
 @kernel

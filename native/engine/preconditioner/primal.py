@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from ...compilation import kernel
 from ..couplings import UNCOUPLED, coupling_curvature
-from ..design import BATCH, combine, correlate
+from ..design import combine, correlate
 from ..families import unwhiten, whiten
 from ..model import Model
 from .factor import extend
-from .state import (
-    PRIMAL_JITTER,
-    Preconditioner,
-    block_stiffness,
-    own_curvature,
-)
+from .state import BATCH, PRIMAL_JITTER, Preconditioner, block_stiffness, own_curvature
 
 
 @kernel

@@ -11,6 +11,7 @@ from .factor import Factor
 from .group_factors import GroupFactors
 
 DIAGONAL, PRIMAL, DUAL = range(3)
+BATCH = 16  # coordinates that join a factor together
 
 # Added to the diagonal, relative to the loss's own, so that dependent columns leave it invertible.
 PRIMAL_JITTER, DUAL_JITTER = 1e-9, 1e-6
@@ -29,9 +30,9 @@ class Preconditioner(Struct):
     gram: Floats  # DUAL: the whitened Z diagonal⁻¹ Z', laid out as the factor is,
     system: Floats  # and that with the radial terms
     vectors: Floats  # a batch of vectors over the rows,
-    vector_starts: Ints
     vector_weights: Floats
-    multiples: Floats
+    weighted: Floats  # DUAL: their weighted transpose,
+    weighted_rows: Ints
     products: Floats  # and their products with the face
 
 

@@ -18,12 +18,7 @@ from .dual import factor_dual, update_gram
 from .factor import LARGEST_FACTOR, delete, solve
 from .group_factors import renumber
 from .primal import extend_primal
-from .state import (
-    DIAGONAL,
-    DUAL,
-    PRIMAL,
-    Preconditioner,
-)
+from .state import DIAGONAL, DUAL, PRIMAL, Preconditioner
 
 _UNCACHED = 2.5e5  # passes that take this long come from main memory, which is slower still
 _FEW_ROWS = 100
