@@ -13,6 +13,8 @@ from .partition import Partition, move, one_cluster, refine, scatter_change
 
 # A rough partition is done once a pass lowers W by less than this share.
 _ROUGH = 2e-4
+# Among very many points, the last moves take hundreds of passes and gain next to nothing.
+_MANY, _FINE = 10_000, 1e-6
 _ROUGH_SAMPLE = 128
 _POWER_STEPS = 4
 _EXCHANGES = 3
@@ -24,13 +26,14 @@ def kmeans(points: Floats, sizes: Sequence[int], seed: int, rough: bool) -> Ints
     last = sizes[-1] if rough else min(sizes[-1] + 1, len(points))
     partition = one_cluster(points, last)
     labels = np.zeros((len(sizes), len(points)), np.int64)
+    fine = _FINE if len(points) > _MANY else 0.0
     for k in range(1, last):
-        tolerance = 0.0 if k + 1 in sizes and not rough else _ROUGH
+        tolerance = fine if k + 1 in sizes and not rough else _ROUGH
         finer = _best(_splits(partition, k, rough), k + 1, tolerance)
         if k + 1 in sizes:
             labels[sizes.index(k + 1)] = finer.labels
         if k in sizes and not rough:  # a step back can leave a local minimum
-            labels[sizes.index(k)] = _best([partition, _merged(finer, k + 1)], k, 0.0).labels
+            labels[sizes.index(k)] = _best([partition, _merged(finer, k + 1)], k, fine).labels
         partition = finer
     return labels
 
