@@ -6,11 +6,14 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
@@ -21,6 +24,7 @@ from .text import FileError, FilePath, check_cells, tidy
 _HIDDEN = "\x00"
 # Text is parsed in blocks whose work stays in the processor's cache.
 _BLOCK_CHARACTERS = 1 << 20
+_MOST_THREADS = 4
 _POINT_NUMBER = re.compile(r"[+−-]?\d*\.\d+([eE][+-]?\d+)?")
 _COMMA_NUMBER = re.compile(r"[+−-]?\d*,\d+([eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -60,6 +64,7 @@ def split_lines(
     def row(i: int) -> list[str]:
         return [*map(shown, rows[i].split(separator)), *[""] * (values.shape[1] - lengths[i])]
 
+    @lru_cache(maxsize=2)  # the names are asked for several times
     def column(j: int) -> list[str]:
         return [shown("".join(line.split(separator, j + 1)[j : j + 1])) for line in rows]
 
@@ -130,9 +135,9 @@ def _parse_in_blocks(path: FilePath, rows: list[str], separator: str) -> tuple[F
     values, kinds = np.empty((len(rows), 0)), np.empty((len(rows), 0), np.uint8)
     lengths = np.empty(len(rows), np.int64)
     step = _BLOCK_CHARACTERS * len(rows) // (sum(map(len, rows)) + 1) + 1
-    for start in range(0, len(rows), step):
-        block = slice(start, start + step)
-        block_values, block_kinds, lengths[block] = parse_rows(rows[block], separator)
+    blocks = [slice(start, start + step) for start in range(0, len(rows), step)]
+    for block, parsed in zip(blocks, _parse_on_threads(rows, blocks, separator), strict=True):
+        start, (block_values, block_kinds, lengths[block]) = block.start, parsed
         width = max(values.shape[1], int(lengths[block].max()))
         if width > values.shape[1]:
             check_cells(path, len(rows) * width)
@@ -147,6 +152,14 @@ def _parse_in_blocks(path: FilePath, rows: list[str], separator: str) -> tuple[F
             values[block], kinds[block] = np.nan, BLANK
             values[block][present], kinds[block][present] = block_values, block_kinds
     return values, kinds, lengths
+
+
+def _parse_on_threads(
+    rows: list[str], blocks: list[slice], separator: str
+) -> Iterator[tuple[Floats, Kinds, Ints]]:
+    """Use as many threads as Arrow would, which OMP_NUM_THREADS limits."""
+    with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
+        yield from pool.map(lambda block: parse_rows(rows[block], separator), blocks)
 
 
 def _widen(array: NDArray[Any], width: int, rows_done: int, blank: float) -> NDArray[Any]:
