@@ -13,6 +13,7 @@ from .entrants import join
 from .face import find_runs, make_idle, release_idle
 from .families import deviance, evaluate, freeze_curvature
 from .model import Model, update_gradient
+from .preconditioner import DIAGONAL
 from .screening import Screen, bound_gradients, find_suspects, full_pass
 from .storage import BY_ROW
 
@@ -91,6 +92,8 @@ def _seed(driver: Driver) -> None:
     _load(model, face.idle[: face.n_idle])
     count = face.n_idle
     face.n_idle = descent.idle_known = descent.pre.covered = 0
+    if model.penalty.has_norms:  # a factor must earn its cost anew: few steps may be needed
+        descent.pre.mode, descent.pre.waste = DIAGONAL, 0.0
     for i in range(count):
         coordinate, value = face.idle[i], face.idle_score[i]
         if value or model.penalty.block[coordinate] == len(model.penalty.norm) - 1:
