@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 
 from ..arrays import Floats
 from ..errors import require_choice
@@ -59,5 +58,7 @@ class SparseRegressor(RegressorMixin, SparseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """Return R²."""
+        from sklearn.metrics import r2_score  # slow to import, and `rbridge fit` does not need it
+
         require_same_row_order(X, y=y, sample_weight=sample_weight)
         return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))
