@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.model_selection import train_test_split
 
 import rbridge as rb
@@ -33,9 +35,8 @@ _R_FIT = (
 def process_seconds(*command: str | Path, **variables: str) -> float:
     """Time a whole process."""
     environment = os.environ | variables
-    return timed(lambda: subprocess.run(command, check=True, capture_output=True, env=environment))[
-        0
-    ]
+    run = partial(subprocess.run, command, check=True, capture_output=True, env=environment)
+    return timed(run)[0]
 
 
 def _folds(y: Floats) -> Ints:
@@ -95,7 +96,8 @@ def workers(data: Data) -> Iterator[Row]:
 
 
 def reading() -> Iterator[Reading]:
-    """A 500 x 20,000 table in each orientation."""
+    """A 500 x 20,000 table in each orientation, on all cores, as pandas may use them."""
+    pa.set_cpu_count(joblib.cpu_count())
     values = np.random.default_rng(0).normal(8, 2, (500, 20_000)).round(4)
     samples, genes = [f"S{i}" for i in range(500)], [f"GENE{j}" for j in range(20_000)]
     table = pd.DataFrame(values, pd.Index(samples, name="sample"), pd.Index(genes, name="gene"))

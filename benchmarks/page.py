@@ -18,13 +18,9 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def _time(seconds: float) -> str:
-    return (
-        f"{seconds:,.0f} s"
-        if seconds >= 100
-        else f"{seconds:.3g} s"
-        if seconds >= 1
-        else f"{1e3 * seconds:.3g} ms"
-    )
+    if seconds < 1:
+        return f"{1e3 * seconds:.3g} ms"
+    return f"{seconds:,.0f} s" if seconds >= 100 else f"{seconds:.3g} s"
 
 
 def _marked(text: str, short: bool) -> str:
@@ -90,7 +86,7 @@ def _plot(sections: dict[str, list[Row]]) -> None:
 def _machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines() if platform.system() == "Linux" else []
     names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
-    ours = [f"{name} {version(name)}" for name in ("numba", "numpy", "scikit-learn")]
+    ours = [f"{name} {version(name)}" for name in ("numba", "numpy", "pandas", "scikit-learn")]
     theirs = [
         f"{n} {session.version(n)}" for n in ("R", "glmnet", "grpreg", "SGL", "pcLasso", "cluster")
     ]
@@ -101,12 +97,10 @@ def _machine() -> str:
 def write_page(results: Iterable[tuple[str, Any]], peer_versions: str) -> None:
     """Write the page and its plot from (section, result) pairs. All ceilings share one table."""
     sections: dict[str, list[Any]] = {}
-    for section, result in sorted(
-        results, key=lambda pair: (Row, Reading, Scaling).index(type(pair[1]))
-    ):
-        sections.setdefault("Ceilings" if isinstance(result, Reading) else section, []).append(
-            result
-        )
+    kinds = Row, Reading, Scaling
+    for section, result in sorted(results, key=lambda pair: kinds.index(type(pair[1]))):
+        title = "Ceilings" if isinstance(result, Reading) else section
+        sections.setdefault(title, []).append(result)
     _plot({name: rows for name, rows in sections.items() if isinstance(rows[0], Row)})
     tables = "\n\n".join(f"## {name}\n\n{_table(rows)}" for name, rows in sections.items())
     text = Path(__file__).with_suffix(".md").read_text()
