@@ -85,7 +85,7 @@ def tabulate(
         },
         index=pd.Index(lambdas, name="lambda"),
     )
-    near = table["fitted_diff"] <= 1e3 * np.maximum(reference.agreement, other.kkt)
+    near = table["fitted_diff"] <= 1e3 * np.maximum(native.kkt, other.kkt)
     rules: dict[str, Any] = {
         AGREE: table["coef_diff"] <= reference.agreement,
         NATIVE_WRONG: ~(native.kkt <= CERTAIN),
