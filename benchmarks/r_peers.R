@@ -71,9 +71,9 @@ paper_study <- function(x, y, groupings, folds) {
   alphas <- c(0.95, 0.8, 0.6, 0.4, 0.2, 0.05)
   pc_lasso <- function(x, groups) {
     for (ratio in c(0.95, 0.9, 0.75, 0.5, 0.25, 0.1)) {
-      pcLasso::cv.pcLasso(x, y,
+      utils::capture.output(fit <- pcLasso::cv.pcLasso(x, y,
         ratio = ratio, groups = groups, family = "binomial", foldid = folds, standardize = TRUE
-      )
+      ))
     }
   }
   best_time(function() {
