@@ -157,7 +157,10 @@ def _parse_in_blocks(path: FilePath, rows: list[str], separator: str) -> tuple[F
 def _parse_on_threads(
     rows: list[str], blocks: list[slice], separator: str
 ) -> Iterator[tuple[Floats, Kinds, Ints]]:
-    """Use as many threads as Arrow would, which OMP_NUM_THREADS limits."""
+    """Use as many threads as Arrow would, which OMP_NUM_THREADS limits.
+
+    Not `run_jobs`: under a caller's joblib backend, that would send the file to a cluster.
+    """
     with ThreadPoolExecutor(min(pa.cpu_count(), _MOST_THREADS)) as pool:
         yield from pool.map(lambda block: parse_rows(rows[block], separator), blocks)
 
