@@ -193,6 +193,15 @@ SWEEP_OVERRUN = 2.5  # times its rival's cost, at which a batch of sweeps is giv
 SWEEP_PATIENCE = 50  # sweeps without a new least residual, after which they start afresh
 SINGLE_REACH = 1e-5  # of the first residual: as far as single precision goes between two looks
 
+# SPEED: the homotopy
+
+HOMOTOPY_FROM = 0.03  # the share of the columns that are nonzero: a smaller model may stay small
+HOMOTOPY_WIDTH = 1.25  # columns per row, beyond which most of its matrix is never needed
+MOST_HOMOTOPY_COLUMNS = 5000  # that matrix then takes 200 MB
+PIVOT_BLOCK = 96  # pivots that are applied to it together, as one matrix product
+PIVOTS_PER_COLUMN = 6  # a backstop, since ties can make it cycle; paths take one or two
+DEPENDENT_COLUMN = 1e-10  # of its squared length: with less left to explain, a column stays out
+
 # COST MODEL, in nanoseconds. Only the ratios matter. ``python -m benchmarks.cost_model`` measures
 # the first three; docs/algorithm.md has the method. The rest count overheads in the same unit.
 

@@ -18,6 +18,7 @@ from ..constants import (
     BATCHES_FROM,
     ENGINE_STRETCH,
     FIRST_SWEEPS,
+    HOMOTOPY_FROM,
     LARGEST_FACTOR,
     MOST_BATCH_COLUMNS,
     MOST_FILLED,
@@ -30,6 +31,7 @@ from ..constants import (
 from ..machine import LANES
 from ..setup.program import Fits, Record
 from ..setup.substitution import is_near_center, substitute
+from .homotopy import Homotopy, suits_homotopy
 from .warm_starts import Bookmark, Descender, solver_for
 
 
@@ -53,6 +55,8 @@ class LargePath:
         with one_blas_thread():
             self._descender = Descender(solver_for(problem, program), problem, floor)
         self._batches: Batches | None = None
+        self._homotopy: Homotopy | None = None
+        self._may_pivot = suits_homotopy(program)
         self._in_engine = True  # it holds the last fit
         self._may_split = not is_sparse(program.design.X)
         self._engine_work = np.inf  # at each λ of its last stretch, if it holds the last fit
@@ -62,11 +66,7 @@ class LargePath:
     def extend(self, lambdas: Floats, tolerances: Floats) -> Solution:
         fits, stalled = Fits(), False
         while len(lambdas):
-            count = self._batch_length(lambdas)
-            record = self._by_batch(lambdas[:count], tolerances[:count]) if count else None
-            if record is None:
-                count = min(ENGINE_STRETCH, len(lambdas))
-                record = self._by_engine(lambdas[:count], tolerances[:count])
+            count, record = self._next_stretch(lambdas, tolerances)
             for fit in zip(*record[1:4], strict=True):
                 fits.append(record.coordinates, *fit)
             reached = lambdas[: len(record.values)]
@@ -88,7 +88,36 @@ class LargePath:
 
     def release(self) -> None:
         self._descender.solver.release()
-        self._batches = None
+        self._batches = self._homotopy = None
+
+    def _next_stretch(self, lambdas: Floats, tolerances: Floats) -> tuple[int, Record]:
+        """Return how many of the λ values were attempted, and the fits that were reached."""
+        if record := self._by_homotopy(lambdas, tolerances):
+            return len(record.values), record
+        count = self._batch_length(lambdas)
+        if count and (record := self._by_batch(lambdas[:count], tolerances[:count])):
+            return count, record
+        count = min(ENGINE_STRETCH, len(lambdas))
+        return count, self._by_engine(lambdas[:count], tolerances[:count])
+
+    def _by_homotopy(self, lambdas: Floats, tolerances: Floats) -> Record | None:
+        if not self._homotopy:
+            if not (self._may_pivot and self._will_fill(lambdas[-1])):
+                return None
+            self.release()
+            self._homotopy = Homotopy(self._program)
+        record = self._homotopy.follow(lambdas, tolerances)
+        if len(record.values) < len(lambdas):
+            self._homotopy, self._may_pivot = None, False
+        if not len(record.values):
+            return None
+        self._in_engine = False
+        return record
+
+    def _will_fill(self, lam: float) -> bool:
+        """Return whether most columns are likely to enter by λ. A model grows about as 1 / λ."""
+        share = np.count_nonzero(self._fits[:, 1]) / len(self._fits)
+        return bool(share > HOMOTOPY_FROM and share * self._lambdas[1] > lam)
 
     def _bookmark(self) -> Bookmark:
         return Bookmark.of(self._program, self._lambdas, self._fits.T)

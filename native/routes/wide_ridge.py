@@ -17,8 +17,9 @@ from ..constants import (
     WIDE_RIDGE_FROM,
 )
 from ..machine import LANES
+from ..setup.gram import as_slice
 from ..setup.program import Program
-from ..setup.substitution import as_slice, is_near_center, plain_design
+from ..setup.substitution import is_near_center, plain_design
 from .warm_starts import Descender, solver_for
 
 

@@ -97,6 +97,11 @@ class Program:
         """How many entries there are, counting the intercept as one."""
         return self.n_penalized + len(self.start.T)
 
+    @property
+    def start_intercept(self) -> Floats:
+        """Each output's intercept at the start; 0 if there is none."""
+        return np.asarray(self.start[:, len(self.columns) - self.n_penalized :].sum(axis=1))
+
     def per_coordinate(self, values: np.ndarray[Any, Any], free: Any = 0) -> np.ndarray[Any, Any]:
         """Spread values over the coordinates: one for each penalised entry, then ``free``."""
         out = np.empty(self.outputs * self.n_entries, values.dtype)

@@ -5,20 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from rbridge.arrays import Floats, Ints
+from rbridge.arrays import Floats
 from rbridge.backend import Solution
-from rbridge.inputs import is_sparse
 from rbridge.problem import Design, Problem
 
-from ..constants import (
-    FARTHEST_CENTER,
-    GRAM_CHUNK_CELLS,
-    GRAM_LEAST_ROWS,
-    GRAM_MOST_COLUMNS,
-    GRAM_RANK_CUTOFF,
-    SPARSE_GRAM,
-    TALL,
-)
+from ..constants import FARTHEST_CENTER, GRAM_LEAST_ROWS, GRAM_MOST_COLUMNS, GRAM_RANK_CUTOFF, TALL
+from .gram import unit_gram
 from .program import Program
 
 type Restore = Callable[[Solution], Solution]
@@ -49,14 +41,9 @@ def _on_gram_root(program: Program, problem: Problem) -> Program:
     """Squared error sees only the Gram matrix of the columns and y, so its root can stand in."""
     from scipy.linalg.lapack import dpstrf
 
-    design, outcome, width = program.design, program.outcome, len(program.columns)
-    y = outcome.y - problem.null.intercept[:, None]
-    y = y if outcome.offset is None else y - outcome.offset
-    sizes = np.sqrt(np.append(design.mean_square[program.columns], y**2 @ outcome.weights))
-    sizes[sizes == 0] = 1  # one of several responses may be constant
-    gram = (_sparse_gram if _is_mostly_zero(program) else _dense_gram)(program, y)
-    raw_sizes = sizes * np.append(design.scale[program.columns], np.ones(len(y)))
-    factor, pivots, rank, _ = dpstrf(gram / np.outer(raw_sizes, raw_sizes), tol=GRAM_RANK_CUTOFF)
+    outcome, width = program.outcome, len(program.columns)
+    gram, sizes = unit_gram(program)
+    factor, pivots, rank, _ = dpstrf(gram, tol=GRAM_RANK_CUTOFF, overwrite_a=True)
     root = np.triu(factor)[:rank, np.argsort(pivots)] * sizes * np.sqrt(rank)
     return replace(
         program,
@@ -66,54 +53,6 @@ def _on_gram_root(program: Program, problem: Problem) -> Program:
         start=problem.null.coef,
         known_gradient=None,
     )
-
-
-def _dense_gram(program: Program, y: Floats) -> Floats:
-    """Return the upper triangle of the weighted Gram matrix of the centred columns and y."""
-    from scipy.linalg.blas import dsyrk
-
-    design, outcome, width = program.design, program.outcome, len(program.columns)
-    full_width = width + len(y)
-    gram, step = np.zeros((full_width, full_width), order="F"), GRAM_CHUNK_CELLS // width
-    X = design.X.tocsr() if is_sparse(design.X) else design.X
-    for first in range(0, len(outcome.weights), step):
-        rows = slice(first, first + step)
-        chunk = X[rows].toarray() if is_sparse(X) else X[rows]
-        block = np.empty((len(chunk), full_width))
-        np.subtract(
-            chunk[:, as_slice(program.columns)], design.center[program.columns], block[:, :width]
-        )
-        block[:, width:] = y[:, rows].T
-        block *= np.sqrt(outcome.weights[rows, None])
-        gram = dsyrk(1.0, block.T, beta=1.0, c=gram, overwrite_c=True)
-    return gram
-
-
-def _is_mostly_zero(program: Program) -> bool:
-    """Return whether X is sparse enough for sparse products, with no mean that would cancel."""
-    design, columns = program.design, program.columns
-    if not is_sparse(design.X) or design.X.nnz > SPARSE_GRAM * np.prod(design.X.shape):
-        return False
-    return bool(np.all((design.center**2 <= design.scale**2 * design.mean_square)[columns]))
-
-
-def _sparse_gram(program: Program, y: Floats) -> Floats:
-    """Return the same matrix from the stored values alone, and centre it afterwards."""
-    X, weights = program.design.X, program.outcome.weights
-    if len(program.columns) != X.shape[1] or not isinstance(as_slice(program.columns), slice):
-        X = X[:, program.columns]
-    center, weighted = program.design.center[program.columns], X.T.copy()
-    weighted.data *= weights[weighted.indices]
-    own = (weighted @ X).toarray() - np.outer(center, center)
-    cross = weighted @ y.T - np.outer(center, y @ weights)
-    return np.block([[own, cross], [cross.T, (y * weights) @ y.T]])
-
-
-def as_slice(columns: Ints) -> Ints | slice:
-    """Return a slice where one will do, since it needs no copy."""
-    first = int(columns[0]) if len(columns) else 0
-    run = np.array_equal(columns, first + np.arange(len(columns)))
-    return slice(first, first + len(columns)) if run else columns
 
 
 def is_near_center(problem: Problem) -> bool:
