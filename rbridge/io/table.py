@@ -110,9 +110,10 @@ class Table:
 
     def _no_number(self, grid: Grid, i: int, j: int) -> FileError:
         line, cell = grid.lines[j if grid.transposed else i], some([grid.column(j)[i]])
+        where = f"line {line} " if self.index is None else ""  # a frame has no lines
         return FileError(
             self.path,
-            f"line {line} has {cell} for {grid.names[j]!r} in sample {self.samples[i]}; "
+            f"{where}has {cell} for {grid.names[j]!r} in sample {self.samples[i]}; "
             "write a finite number such as -1234.5, or NA if it is missing",
         )
 
