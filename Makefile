@@ -10,13 +10,17 @@ IN_TEST_ENV := PATH="$(CURDIR)/$(TEST_ENV)/bin:$$PATH" $(if $(CONDA),R_HOME="$(C
 # The kernels are compiled first, so that the workers do not all do it.
 SUITE := python -m rbridge_native && OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python -m pytest -n auto
 
-.PHONY: demo test test-bounds test-lowest lint fixtures
+.PHONY: demo test test-slow test-bounds test-lowest lint fixtures
 
 demo: .venv/installed
 	.venv/bin/rbridge compare
 
 test: $(TEST_ENV)/installed-for-tests
 	export $(IN_TEST_ENV); $(SUITE) $(ARGS)
+
+# The tests that take minutes each.
+test-slow: $(TEST_ENV)/installed-for-tests
+	export $(IN_TEST_ENV); $(SUITE) -m slow $(ARGS)
 
 # Random problems, with every index into a kernel's vectors checked.
 test-bounds: $(TEST_ENV)/installed-for-tests

@@ -59,15 +59,10 @@ def at_home(home):
     return {"HOME": home, "XDG_CACHE_HOME": home / "cache"}
 
 
-def test_two_processes_compile_at_once_in_a_read_only_install_and_a_third_need_not(tmp_path):
-    installed = tmp_path / "rbridge_native"
-    shutil.copytree(NATIVE, installed, ignore=shutil.ignore_patterns("__pycache__"))
-    forbid_caching_in(installed)
-    environment = {"PYTHONPATH": tmp_path} | at_home(tmp_path)
-    first, second = map(finish, [start(FIT, **environment) for _ in range(2)])
-    assert float(first[0]) == float(second[0]) == pytest.approx(1, abs=1e-3)
-    assert first[1] or second[1]
-    assert finish(start(FIT + OTHER_FITS, **environment)) == (first[0], False)
+def test_the_first_fit_compiles_all_that_other_small_fits_need():
+    count = "from rbridge_native.engine import driver, moments\n"
+    count += "print(len(driver.follow_path.signatures), len(moments._accumulate.signatures))\n"
+    assert finish(start(DATA + OTHER_FITS + count)) == ("1 1", False)
 
 
 @pytest.fixture
@@ -84,6 +79,15 @@ def toy(tmp_path):
     outer = "from .inner import inner\n@entry\ndef outer(x): return inner(x)"
     (package / "outer.py").write_text(header + outer)
     return package
+
+
+def test_two_processes_compile_at_once_in_a_read_only_install_and_a_third_need_not(toy):
+    forbid_caching_in(toy)
+    environment = {"PYTHONPATH": toy.parent} | at_home(toy.parent)
+    first, second = map(finish, [start(TOY, **environment) for _ in range(2)])
+    assert first[0] == second[0] == "2"
+    assert first[1] or second[1]
+    assert finish(start(TOY, **environment)) == ("2", False)
 
 
 def test_an_edited_kernel_never_runs_stale(toy):
