@@ -23,7 +23,7 @@ class Operands(Struct):
 @entry
 def _multiply(storage: Storage, operands: Operands) -> None:
     for _ in range(_REPEATS):
-        multiply_transposed(operands.out, storage, operands.vector)
+        multiply_transposed(operands.out, storage, operands.vector, _SIZE)
 
 
 @entry

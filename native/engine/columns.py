@@ -4,10 +4,17 @@ A coordinate is one coefficient: a column and an output (a multinomial class). A
 rows holds each output in turn, ``stride`` apart. Column p is the intercept's.
 """
 
-from ..constants import MIXED_COLUMNS, SHARED_READ, TILE_ROWS, WORTH_LANES
-from ..machine import WIDTH, FloatVector, IntVector, Struct, kernel
+from ..constants import (
+    COPIED_ROWS,
+    MIXED_COLUMNS,
+    SHARED_READ,
+    TILE_ELEMENT,
+    TILE_ROWS,
+    WORTH_LANES,
+)
+from ..machine import WIDTH, FloatVector, IntVector, Struct, kernel, load, splat, store
 from .algebra import add_dots, add_products, add_rows, clear
-from .storage import SPARSE, Storage, copy_column, sparse_add, sparse_dot
+from .storage import BY_ROW, SPARSE, Storage, copy_column, sparse_add, sparse_dot
 
 
 class StandardColumns(Struct):
@@ -26,6 +33,8 @@ class StandardColumns(Struct):
     one: FloatVector  # the number 1
     picked: IntVector  # scratch: see `_pick`
     places: IntVector
+    ends: IntVector
+    cursors: IntVector  # scratch: how far each picked column of a sparse X has been read
     values: FloatVector
     lanes: IntVector  # multiples of WIDTH
     tile: FloatVector  # some rows of several vectors, a lane to a row
@@ -39,24 +48,38 @@ class StandardColumns(Struct):
 @kernel
 def load_columns(columns: StandardColumns, coordinates: IntVector) -> bool:
     """Copy into the pool the columns that it lacks. Returns False if it fills up."""
-    storage = columns.storage
-    if storage.order == SPARSE:  # which is read where it lies
+    if columns.storage.order == SPARSE:  # which is read where it lies
         return True
+    count, fits = 0, True
     for i in range(len(coordinates)):
         column = columns.column[coordinates[i]]
         if columns.slot[column] >= 0:
             continue
         if columns.pool_used == len(columns.pool):
-            return False
-        out = columns.pool[columns.pool_used : columns.pool_used + columns.stride]
-        columns.slot[column] = columns.pool_used
+            fits = False
+            break
+        columns.slot[column], columns.picked[count] = columns.pool_used, column
         columns.pool_used += columns.stride
-        if column < storage.p:
-            copy_column(out, storage, column, columns.center[column], columns.inverse_scale[column])
-        else:
-            for row in range(storage.n):
-                out[row] = columns.inverse_scale[column]
-    return True
+        count += 1
+    _copy_to_pool(columns, columns.picked[:count])
+    return fits
+
+
+@kernel
+def _copy_to_pool(columns: StandardColumns, listed: IntVector) -> None:
+    """Standardise some columns into their slots."""
+    storage = columns.storage
+    stretch = COPIED_ROWS if storage.order == BY_ROW else storage.n
+    for top in range(0, storage.n, stretch):
+        for i in range(len(listed)):
+            column = listed[i]
+            out = columns.pool[columns.slot[column] :][top : min(top + stretch, storage.n)]
+            center, factor = columns.center[column], columns.inverse_scale[column]
+            if column < storage.p:
+                copy_column(out, storage, top, column, center, factor)
+            else:
+                for row in range(len(out)):
+                    out[row] = factor
 
 
 @kernel
@@ -68,19 +91,36 @@ def empty_pool(columns: StandardColumns) -> None:
 
 
 @kernel
-def _pick(columns: StandardColumns, coordinates: IntVector, output: int) -> int:
-    """Count one output's coordinates, and list where they lie.
+def sort_by_output(
+    places: IntVector, ends: IntVector, columns: StandardColumns, coordinates: IntVector
+) -> None:
+    """List the coordinates' places. Output k's are from ``ends[k]`` up to ``ends[k + 1]``."""
+    if columns.outputs == 1:
+        for i in range(len(coordinates)):
+            places[i] = i
+        ends[1] = len(coordinates)
+        return
+    after = ends[1:]
+    for output in range(columns.outputs):
+        after[output] = 0
+    for i in range(len(coordinates)):
+        after[columns.output[coordinates[i]]] += 1
+    start = 0
+    for output in range(columns.outputs):
+        start, after[output] = start + after[output], start
+    for i in range(len(coordinates)):
+        output = columns.output[coordinates[i]]
+        places[after[output]] = i
+        after[output] += 1
 
-    Sets ``picked``, for the pool (or for a sparse X), and ``places``, for ``coordinates``.
-    """
-    count = 0
-    for i in range(len(coordinates)):  # with no branch on the output, which would be guessed wrong
-        columns.places[count] = i
-        count += columns.outputs == 1 or columns.output[coordinates[i]] == output
-    for i in range(count):
+
+@kernel
+def _pick(columns: StandardColumns, coordinates: IntVector) -> None:
+    """Set ``places`` and ``ends``, and ``picked`` to where each lies in the pool or a sparse X."""
+    sort_by_output(columns.places, columns.ends, columns, coordinates)
+    for i in range(len(coordinates)):
         column = columns.column[coordinates[columns.places[i]]]
         columns.picked[i] = column if columns.storage.order == SPARSE else columns.slot[column]
-    return count
 
 
 @kernel
@@ -148,16 +188,15 @@ def combine(
     if columns.outputs > 1 and _share_columns(columns, _count_nonzero(factors[: len(coordinates)])):
         _combine_outputs(out, columns, coordinates, factors)
         return
+    _pick(columns, coordinates)
     for output in range(columns.outputs):
-        listed, count = _pick(columns, coordinates, output), 0
-        rows = out[output * columns.stride : (output + 1) * columns.stride]
-        for i in range(listed):
-            columns.picked[count], columns.values[count] = (
-                columns.picked[i],
-                factors[columns.places[i]],
-            )
-            if columns.values[count]:  # zeros are skipped
-                count += 1
+        rows, count = out[output * columns.stride : (output + 1) * columns.stride], 0
+        for i in range(columns.ends[output], columns.ends[output + 1]):
+            factor = factors[columns.places[i]]
+            columns.picked[count], columns.values[count] = columns.picked[i], factor
+            count += factor != 0  # zeros are skipped
+        if not count:
+            continue
         if columns.storage.order != SPARSE:
             add_rows(rows, columns.pool, columns.picked[:count], columns.values)
             continue
@@ -187,12 +226,14 @@ def correlate(
     if len(vectors) == height and _share_columns(columns, len(coordinates)):
         _correlate_outputs(out, columns, coordinates, vectors)
         return
+    _pick(columns, coordinates)
     for output in range(columns.outputs):
-        picked = columns.picked[: _pick(columns, coordinates, output)]
-        done, n_vectors = 0, len(vectors) // height
-        while done < n_vectors:
+        picked = columns.picked[columns.ends[output] : columns.ends[output + 1]]
+        places, done, n_vectors = columns.places[columns.ends[output] :], 0, len(vectors) // height
+        filled = dense or len(picked) * columns.product_cost > TILE_ELEMENT * columns.stride
+        while len(picked) and done < n_vectors:
             rows, together, step = vectors[done * height + output * columns.stride :], 1, 1
-            if dense and n_vectors - done >= WORTH_LANES:
+            if filled and n_vectors - done >= WORTH_LANES:
                 together, step = min(n_vectors - done, WIDTH), WIDTH
                 _lane_products(columns.values, columns, picked, rows, height, together)
             elif dense:
@@ -202,7 +243,7 @@ def correlate(
                 _sparse_products(columns.values, columns, picked, rows)
             for v in range(together):
                 for i in range(len(picked)):
-                    out[done * len(coordinates) + columns.places[i]] = columns.values[i * step + v]
+                    out[done * len(coordinates) + places[i]] = columns.values[i * step + v]
                 done += 1
 
 
@@ -210,20 +251,45 @@ def correlate(
 def _lane_products(
     out: FloatVector,
     columns: StandardColumns,
-    slots: IntVector,
+    picked: IntVector,
     vectors: FloatVector,
     height: int,
     count: int,
 ) -> None:
     """Give each column a lane of ``out``, for its products with some vectors ``height`` apart."""
     tile = columns.tile
-    clear(out[: WIDTH * len(slots)])
-    for top in range(0, columns.stride, TILE_ROWS):
-        n_rows = min(columns.stride - top, TILE_ROWS)
+    clear(out[: WIDTH * len(picked)])
+    for top in range(0, columns.storage.n, TILE_ROWS):
+        n_rows = min(columns.storage.n - top, TILE_ROWS)
         for v in range(count):
             for row in range(n_rows):
                 tile[row * WIDTH + v] = vectors[v * height + top + row]
-        add_products(out, columns.lanes, columns.pool[top:], slots, tile, WIDTH, n_rows, WIDTH)
+        if columns.storage.order == SPARSE:
+            _add_sparse_lanes(out, columns, picked, top, n_rows)
+        else:
+            pool = columns.pool[top:]
+            add_products(out, columns.lanes, pool, picked, tile, WIDTH, n_rows, WIDTH)
+
+
+@kernel
+def _add_sparse_lanes(
+    out: FloatVector, columns: StandardColumns, picked: IntVector, top: int, n_rows: int
+) -> None:
+    """Add each sparse column's products with the tile, whose rows follow the last tile's."""
+    storage, tile, summed = columns.storage, columns.tile, splat(0.0)
+    for at in range(0, n_rows * WIDTH, WIDTH):
+        summed += load(tile, at, at + WIDTH)
+    for i in range(len(picked)):
+        column, raw = picked[i], summed * -columns.center[picked[i]]
+        if column < storage.p:
+            cell = columns.cursors[i] if top else storage.lines[column]
+            while cell < storage.lines[column + 1] and storage.rows[cell] < top + n_rows:
+                at = (storage.rows[cell] - top) * WIDTH
+                raw += load(tile, at, at + WIDTH) * storage.doubles[cell]
+                cell += 1
+            columns.cursors[i] = cell
+        at = i * WIDTH
+        store(out, at, at + WIDTH, load(out, at, at + WIDTH) + raw * columns.inverse_scale[column])
 
 
 @kernel

@@ -22,6 +22,7 @@ class Risks(Struct):
     log_scale: FloatVector
     risk: FloatVector  # exp(eta − log_scale)
     at_risk: FloatVector  # the weighted sum of the risks from this place on, on the same scale
+    jump: FloatVector  # of the hazard, on the inverse scale
     # If rows enter late: see setup/risk_sums.py. `sums` holds one for each place; then two for
     # each time of death, of those who outlive it and of those who die; then partial ones.
     sums: FloatVector
@@ -53,7 +54,30 @@ def later_risk(risks: Risks, place: int, later: int) -> float:
 def _with_nested_sets(
     out: FloatVector, risks: Risks, eta: FloatVector, weights: FloatVector
 ) -> None:
-    """Sum the risks back from each stratum's last time, and then the hazard forward."""
+    """Sum the risks back from each stratum's last time, and then the hazard forward.
+
+    No loop asks whether a row died, since the processor would often guess that wrong.
+    """
+    _sum_risks(risks, eta, weights)
+    clear(out)
+    clear(risks.jump)
+    death = 0
+    while death < len(risks.deaths):
+        _add_jump(out, risks, death)
+        death += risks.n_tied[death]
+    hazard, scale, stratum_end = 0.0, 0.0, 0
+    for place in range(len(risks.order)):
+        if place == stratum_end:
+            hazard, scale, stratum_end = 0.0, risks.log_scale[place], risks.stratum_end[place]
+        elif risks.log_scale[place] != scale:
+            hazard, scale = hazard * exp(risks.log_scale[place] - scale), risks.log_scale[place]
+        hazard += risks.jump[place]
+        out[risks.order[place]] += risks.risk[place] * hazard
+
+
+@kernel
+def _sum_risks(risks: Risks, eta: FloatVector, weights: FloatVector) -> None:
+    """Set ``log_scale``, ``risk`` and ``at_risk``."""
     n, summed, scale = len(risks.order), 0.0, 0.0
     for place in range(n - 1, -1, -1):
         row = risks.order[place]
@@ -68,26 +92,28 @@ def _with_nested_sets(
             summed *= exp(risks.log_scale[place + 1] - risks.log_scale[place])
         summed += weights[risks.order[place]] * risks.risk[place]
         risks.at_risk[place] = summed
-    hazard, spared, death, ties_end, stratum_end = 0.0, 0.0, 0, 0, 0
-    for place in range(n):
-        if place == stratum_end:
-            hazard, scale, stratum_end = 0.0, risks.log_scale[place], risks.stratum_end[place]
-        elif risks.log_scale[place] != scale:
-            shrink = exp(risks.log_scale[place] - scale)
-            hazard, spared, scale = shrink * hazard, shrink * spared, risks.log_scale[place]
-        if death < len(risks.deaths) and risks.first[death] == place:
-            spared, ties_end = 0.0, place + risks.n_tied[death]
-            for _ in range(risks.n_tied[death]):
-                total, discount = risks.at_risk[place], risks.discount[death]
-                if discount:
-                    total = (1 - discount) * total + discount * later_risk(risks, place, ties_end)
-                step = risks.death_weight[death] / total
-                hazard += step
-                spared += step * discount  # Efron: the tied were not at risk throughout
-                risks.total[death] = total
-                death += 1
-        exposure = hazard - spared if place < ties_end else hazard
-        out[risks.order[place]] = risks.risk[place] * exposure
+
+
+@kernel
+def _add_jump(out: FloatVector, risks: Risks, first_death: int) -> None:
+    """Set the hazard's jump at one time of death.
+
+    Under Efron's rule those who die then were not at risk throughout. What that spares them is
+    taken from ``out``.
+    """
+    first, count, jump, spared = risks.first[first_death], risks.n_tied[first_death], 0.0, 0.0
+    for death in range(first_death, first_death + count):
+        total, discount = risks.at_risk[first], risks.discount[death]
+        if discount:
+            total = (1 - discount) * total + discount * later_risk(risks, first, first + count)
+        risks.total[death], step = total, risks.death_weight[death] / total
+        jump += step
+        spared += step * discount
+    risks.jump[first] = jump
+    if spared:
+        for place in range(first, first + count):
+            drop = risks.log_scale[place] - risks.log_scale[first]
+            out[risks.order[place]] = -risks.risk[place] * spared * (exp(drop) if drop else 1.0)
 
 
 @kernel

@@ -43,7 +43,7 @@ class Screen(Struct):
     basis_passes: int  # `passes` when that was done
     mix: FloatVector  # scratch, by anchor
     rest: FloatVector  # scratch: one vector
-    products: FloatVector  # scratch, by column or by entry
+    products: FloatVector  # scratch, by output and column, or by entry
     bound: FloatVector  # by penalised coordinate: no gradient is larger
     candidates: IntVector  # outside coordinates that the bound does not clear
     n_candidates: int
@@ -66,16 +66,18 @@ def _present_vector(screen: Screen, state: State, output: int) -> float:
 @kernel
 def full_pass(screen: Screen, state: State) -> None:
     """Make an anchor of each output's vector, in place of the oldest, and set its cosines."""
-    columns, products, count = state.columns, screen.products, len(screen.column)
+    columns, count, p = state.columns, len(screen.column), state.columns.storage.p
+    raw = screen.products[: columns.outputs * p]
+    multiply_transposed(raw, columns.storage, state.loss.gradient, columns.stride)
     for output in range(columns.outputs):
         slot, summed = screen.passes % screen.capacity, 0.0
         inverse = 1 / max(_present_vector(screen, state, output), TINY)
         assign(screen.anchors[slot * len(screen.rest) :][: len(screen.rest)], inverse, screen.rest)
         rows = state.loss.gradient[output * columns.stride :][: state.loss.n]
-        multiply_transposed(products[: columns.storage.p], columns.storage, rows)
+        products = raw[output * p :]
         for i in range(len(rows)):
             summed += rows[i]
-        for j in range(columns.storage.p):
+        for j in range(p):
             products[j] = (products[j] - summed * columns.center[j]) * columns.inverse_scale[j]
         for e in range(count):
             gradient = products[screen.column[e]]

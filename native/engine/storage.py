@@ -5,7 +5,8 @@ import numpy as np
 from rbridge.arrays import Matrix
 from rbridge.inputs import is_sparse
 
-from ..machine import FloatVector, IndexVector, IntVector, SingleVector, Struct, kernel
+from ..constants import CACHED_CELLS
+from ..machine import WIDTH, FloatVector, IndexVector, IntVector, SingleVector, Struct, kernel
 from .algebra import add_dots, add_rows, clear
 
 BY_COLUMN, BY_ROW, SPARSE = range(3)
@@ -58,31 +59,47 @@ def sparse_add(out: FloatVector, factor: float, storage: Storage, column: int) -
 
 
 @kernel
-def multiply_transposed(out: FloatVector, storage: Storage, vector: FloatVector) -> None:
-    """Set ``out = X' vector``: a full pass."""
+def multiply_transposed(
+    out: FloatVector, storage: Storage, vectors: FloatVector, stride: int
+) -> None:
+    """Make a full pass: set ``out`` to X' times each of some vectors that are ``stride`` apart."""
     clear(out)
     if storage.order == SPARSE:
         for column in range(storage.p):
-            out[column] = sparse_dot(storage, column, vector)
-    elif storage.order == BY_COLUMN and len(storage.singles):
-        add_dots(out, storage.singles, storage.lines, vector)
-    elif storage.order == BY_COLUMN:
-        add_dots(out, storage.doubles, storage.lines, vector)
+            for v in range(len(vectors) // stride):
+                out[v * storage.p + column] = sparse_dot(storage, column, vectors[v * stride :])
     elif len(storage.singles):
-        add_rows(out, storage.singles, storage.lines, vector)
+        _dense_pass(out, storage, storage.singles, vectors, stride)
     else:
-        add_rows(out, storage.doubles, storage.lines, vector)
+        _dense_pass(out, storage, storage.doubles, vectors, stride)
+
+
+@kernel
+def _dense_pass(
+    out: FloatVector, storage: Storage, cells: FloatVector, vectors: FloatVector, stride: int
+) -> None:
+    """Take a few of X's lines at a time, so that all the vectors find them in the cache."""
+    n, p, count = storage.n, storage.p, len(storage.lines)
+    step = (CACHED_CELLS * count // len(cells) // WIDTH + 1) * WIDTH
+    for first in range(0, count, step):
+        lines = storage.lines[first : min(first + step, count)]
+        for v in range(len(vectors) // stride):
+            products, vector = out[v * p :][:p], vectors[v * stride :][:n]
+            if storage.order == BY_COLUMN:
+                add_dots(products[first:], cells, lines, vector)
+            else:
+                add_rows(products, cells, lines, vector[first:])
 
 
 @kernel
 def copy_column(
-    out: FloatVector, storage: Storage, column: int, center: float, factor: float
+    out: FloatVector, storage: Storage, top: int, column: int, center: float, factor: float
 ) -> None:
-    """Set ``out = (X[:, column] − center) * factor``, for a dense X."""
+    """Fill ``out`` from ``(X[top:, column] − center) * factor``, for a dense X."""
     first, step = (column * storage.n, 1) if storage.order == BY_COLUMN else (column, storage.p)
     if len(storage.singles):
-        for i in range(storage.n):
-            out[i] = (storage.singles[first + i * step] - center) * factor
+        for i in range(len(out)):
+            out[i] = (storage.singles[first + (top + i) * step] - center) * factor
     else:
-        for i in range(storage.n):
-            out[i] = (storage.doubles[first + i * step] - center) * factor
+        for i in range(len(out)):
+            out[i] = (storage.doubles[first + (top + i) * step] - center) * factor

@@ -86,7 +86,7 @@ def grow(driver: Driver, capacity: int) -> None:
     state.idle.allocate(capacity, "coordinate")
     state.idle.allocate(capacity, "gradient violation")
     state.penalty.reserve(capacity, "terms")
-    columns.reserve(capacity, "picked places")
+    columns.reserve(capacity, "picked places cursors")
     size = min(capacity, LARGEST_FACTOR)
     columns.reserve(max(capacity, WIDTH * size), "values")
     if columns.storage.order != SPARSE:
@@ -138,6 +138,7 @@ def _columns(program: Program) -> StandardColumns:
         stride=padded(n),
         column=program.per_coordinate(program.columns[: program.n_penalized], free),
         slot=np.full(p + 1, -1),
+        ends=np.zeros(program.outputs + 1, np.int64),
         lanes=_LANES,
         one=[1.0],
         product_cost=COLUMN_OVERHEAD + work,
@@ -208,7 +209,7 @@ def _screen(program: Program, state: State) -> Screen:
     screen.allocate(capacity * max(height, capacity), "anchors basis basis_mixes mix")
     screen.allocate(height, "row_scales rest")
     screen.reserve(capacity * count, "cosines")
-    screen.reserve(max(len(columns.column), len(columns.slot)), "products bound")
+    screen.reserve(max(len(columns.column), outputs * len(columns.slot)), "products bound")
     screen.reserve(len(columns.column), "candidates")
     row_scales, lengths = as_array(screen.row_scales), as_array(columns.length).take(column)
     row_scales[:n] = program.outcome.weights**-0.5

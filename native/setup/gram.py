@@ -20,7 +20,7 @@ def unit_gram(program: Program) -> tuple[Floats, Floats]:
     y = y if outcome.offset is None else y - outcome.offset
     lengths = np.sqrt(np.append(design.mean_square[program.columns], y**2 @ outcome.weights))
     lengths[lengths == 0] = 1  # one of several responses may be constant
-    gram = (_sparse_gram if is_mostly_zero(program) else _dense_gram)(program, y)
+    gram = (_sparse_gram if _is_mostly_zero(program) else _dense_gram)(program, y)
     factors = 1 / (lengths * np.append(design.scale[program.columns], np.ones(len(y))))
     gram *= factors
     gram *= factors[:, None]
@@ -48,7 +48,7 @@ def _dense_gram(program: Program, y: Floats) -> Floats:
     return gram
 
 
-def is_mostly_zero(program: Program) -> bool:
+def _is_mostly_zero(program: Program) -> bool:
     """Return whether X is sparse enough for sparse products, with no mean that would cancel."""
     design, columns = program.design, program.columns
     if not is_sparse(design.X) or design.X.nnz > SPARSE_GRAM * np.prod(design.X.shape):

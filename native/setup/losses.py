@@ -56,7 +56,7 @@ def _risks(outcome: Cox) -> Risks:
     if outcome.strata is not None:
         strata = outcome.strata[sets.order]
         risks.stratum_end = np.searchsorted(strata, strata, side="right")
-    risks.allocate(n, "log_scale risk at_risk")
+    risks.allocate(n, "log_scale risk at_risk jump")
     risks.allocate(len(sets.deaths), "total")
     if outcome.start is not None:
         moment, low, high = outcome.moments

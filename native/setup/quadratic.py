@@ -49,7 +49,7 @@ def group_factors(coupling: Coupling, outputs: int) -> GroupFactors:
     # A wide group has more active coordinates than its rank only in passing.
     capacities = np.minimum(np.minimum(sizes, ranks + 2 * BATCH), LARGEST_FACTOR)
     factors = GroupFactors(
-        divided=DividedColumns(ends=np.zeros(outputs, np.int64)),
+        divided=DividedColumns(ends=np.zeros(outputs + 1, np.int64)),
         factor=Factor(rows=ROW_STARTS),
         starts=np.append(0, np.cumsum(capacities)),
         cell_starts=np.append(0, np.cumsum(ROW_STARTS[capacities])),

@@ -100,15 +100,16 @@ class Solver:
     def _run(self) -> int:
         """Call the engine until it is done, with more memory if it asks, and return its status."""
         driver = self.driver
-        while (status := follow_path(driver)) in (PAUSED, NEEDS_MEMORY):
+        while True:
+            status = follow_path(driver)
             self.work += self.state.work
+            if status not in (PAUSED, NEEDS_MEMORY):
+                return status
             report_lambdas(under_way=driver.point)
             if status == NEEDS_MEMORY and driver.needed > driver.capacity:
                 grow(driver, 2 * driver.needed)
             elif status == NEEDS_MEMORY:
                 self._widen_record(2 * (driver.n_recorded + self.state.active.size))
-        self.work += self.state.work
-        return status
 
     def _widen_record(self, width: int) -> None:
         driver, held = self.driver, self.driver.record_width

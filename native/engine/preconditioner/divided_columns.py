@@ -6,6 +6,7 @@ needs one such division and not two, and a pin needs it in one group alone.
 
 from ...machine import FloatVector, IntVector, Struct, kernel
 from ..algebra import add, add_dots, add_rows, clear
+from ..columns import sort_by_output
 from ..state import State
 
 
@@ -18,7 +19,7 @@ class DividedColumns(Struct):
     spare: IntVector  # lines that were given back
     n_spare: int
     # The active coordinates, sorted by output:
-    ends: IntVector  # by output
+    ends: IntVector
     places: IntVector
     lines: IntVector
     picked: IntVector  # scratch
@@ -57,46 +58,38 @@ def add_to_line(
 @kernel
 def sort_lines(divided: DividedColumns, state: State) -> None:
     """Set ``ends``, ``places`` and ``lines`` from the active set."""
-    active, output_of = state.active, state.columns.output
-    for output in range(len(divided.ends)):
-        divided.ends[output] = 0
-    for i in range(active.size):
-        divided.ends[output_of[active.coordinate[i]]] += 1
-    start = 0
-    for output in range(len(divided.ends)):
-        start, divided.ends[output] = start + divided.ends[output], start
-    for i in range(active.size):
-        output = output_of[active.coordinate[i]]
-        divided.places[divided.ends[output]] = i
-        divided.lines[divided.ends[output]] = divided.line[i]
-        divided.ends[output] += 1
+    coordinates = state.active.coordinate[: state.active.size]
+    sort_by_output(divided.places, divided.ends, state.columns, coordinates)
+    for i in range(len(coordinates)):
+        divided.lines[i] = divided.line[divided.places[i]]
 
 
 @kernel
 def combine_lines(out: FloatVector, divided: DividedColumns, vector: FloatVector) -> None:
     """Set ``out = Z D⁻¹ vector``."""
     clear(out)
-    stride, start = len(out) // len(divided.ends), 0
-    for output in range(len(divided.ends)):
+    outputs = len(divided.ends) - 1
+    stride = len(out) // outputs
+    for output in range(outputs):
         count = 0
-        for i in range(start, divided.ends[output]):
+        for i in range(divided.ends[output], divided.ends[output + 1]):
             if vector[divided.places[i]]:  # a pin's is zero but in one place
                 divided.picked[count] = divided.lines[i]
                 divided.values[count] = vector[divided.places[i]]
                 count += 1
         rows = out[output * stride :][:stride]
         add_rows(rows, divided.cells, divided.picked[:count], divided.values)
-        start = divided.ends[output]
 
 
 @kernel
 def subtract_products(out: FloatVector, divided: DividedColumns, vector: FloatVector) -> None:
     """Set ``out -= D⁻¹ Z' vector``."""
-    stride, start = len(vector) // len(divided.ends), 0
-    for output in range(len(divided.ends)):
-        lines = divided.lines[start : divided.ends[output]]
+    outputs = len(divided.ends) - 1
+    stride = len(vector) // outputs
+    for output in range(outputs):
+        start = divided.ends[output]
+        lines = divided.lines[start : divided.ends[output + 1]]
         clear(divided.values[: len(lines)])
         add_dots(divided.values, divided.cells, lines, vector[output * stride :][:stride])
         for i in range(len(lines)):
             out[divided.places[start + i]] -= divided.values[i]
-        start = divided.ends[output]

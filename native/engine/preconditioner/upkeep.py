@@ -8,6 +8,7 @@ from ...constants import (
     FACTOR_LIFE,
     FEW_ROWS,
     PROOF_STEPS,
+    QUADRATIC_HANDICAP,
     REBUILD_DIVISOR,
     REBUILD_RATIO,
     RESPONSES_FACTOR_LIFE,
@@ -57,7 +58,7 @@ def choose_form(pre: Preconditioner, state: State, steps: float) -> bool:
     If so, it sets ``form``, and resets ``covered`` and ``time_lost``.
     """
     primal, dual, step = primal_cost(state, 0), dual_cost(state, 0), step_cost(state)
-    handicap = 1 if state.coupling.kind == QUADRATIC else DUAL_HANDICAP
+    handicap = QUADRATIC_HANDICAP if state.coupling.kind == QUADRATIC else DUAL_HANDICAP
     form, cost = (PRIMAL, primal) if primal < handicap * dual else (DUAL, dual)
     if pre.form == DIAGONAL:
         renew = cost < pre.time_lost + CREDIT_STEPS * step
