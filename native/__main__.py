@@ -10,6 +10,7 @@ from rbridge.problem import pose, read_task
 from .batch.path import Batches
 from .batch.sweeps import Sweeps
 from .clustering import dispersion, kmeans, linkage
+from .routes.homotopy import Homotopy
 from .setup.program import Program
 
 
@@ -19,6 +20,7 @@ def compile_all() -> None:
     for bilevel in (False, True):
         rb.fit_path(X, X[:, 0], HLikelihood(bilevel=bilevel), n_lambdas=3)
     _compile_batches(X)
+    Homotopy(Program.of(pose(read_task(X, X[:, 0]), Lasso()))).follow(np.ones(1), np.ones(1))
     labels = kmeans(X, [2], seed=0, rough=False)
     for power in (1, 2):
         dispersion(X, labels, power)

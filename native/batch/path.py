@@ -103,7 +103,8 @@ class Batches:
         beta[(beta * last <= 0) & (working.terms.l1[:, None] > 0)] = 0
         anchor = self._anchor = old.last()
         shift = working.shift(anchor, beta)
-        scales = self._refresh_weights(self._rows.curvature(anchor, shift), spare, dropped)
+        curvature = self._rows.curvature(anchor, shift)
+        scales = self._refresh_weights(curvature, spare, for_free=dropped or bool(sweeps))
         batch = Batch(working, anchor, lambdas, scales, beta, working.gradient(anchor, shift))
         if sweeps:
             return batch, sweeps
@@ -135,12 +136,12 @@ class Batches:
             return violations > 0
         return np.asarray(violations >= np.partition(violations, -most)[-most])
 
-    def _refresh_weights(self, curvature: Floats, spare: int, dropped: bool) -> Floats:
-        """Share the rows' mean curvature if the old one is stale, and return each λ's total."""
+    def _refresh_weights(self, curvature: Floats, spare: int, for_free: bool) -> Floats:
+        """Share the rows' mean curvature, if that is free or due, and return each λ's total."""
         totals, held = curvature.sum(axis=1), self._working.row_weights
         weights = (1 / totals[spare:]) @ curvature[spare:] / (LANES - spare)
         weights += LEAST_ROW_WEIGHT / len(weights)
-        if dropped or not len(held) or not np.abs(weights - held).sum() <= STALE_WEIGHTS:
+        if for_free or not len(held) or not np.abs(weights - held).sum() <= STALE_WEIGHTS:
             self._working.row_weights = weights
             self._metric.forget()
         return np.asarray(totals)

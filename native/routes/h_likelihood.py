@@ -59,6 +59,7 @@ class HLikelihoodUnion:
     def extend(self, lambdas: Floats, tolerances: Floats) -> Solution:
         program, solver, penalty = self._program, self._solver, self._solver.state.penalty
         convex, fits = self._convex.follow(lambdas, tolerances), Fits()
+        self._convex.solver.release()  # or both solvers would hold their columns and factors
         solver.plan(lambdas)
         blocks = as_array(penalty.block)[convex.coordinates]
         for point, start in enumerate(convex.values):
@@ -84,7 +85,6 @@ class HLikelihoodUnion:
         solver.solve_point(point, tolerance)
 
     def release(self) -> None:
-        self._convex.solver.release()
         self._solver.release()
 
 

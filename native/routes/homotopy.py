@@ -10,6 +10,7 @@ from math import copysign, sqrt
 import numpy as np
 
 from rbridge.arrays import Floats
+from rbridge.inputs import is_sparse
 from rbridge.progress import report_lambdas
 
 from ..constants import (
@@ -26,10 +27,13 @@ from ..setup.program import Program, Record
 
 
 def suits_homotopy(program: Program) -> bool:
-    """Return whether a program is a lasso under squared error, with few enough columns."""
-    lasso = not (program.ridge.any() or program.norm.any())
+    """Return whether a program is a lasso under squared error, with few enough columns.
+
+    Sparse columns hardly correlate, and are quicker to sweep.
+    """
+    lasso = program.outcome.traits.least_squares and not (program.ridge.any() or program.norm.any())
     most = min(HOMOTOPY_WIDTH * len(program.outcome.weights), MOST_HOMOTOPY_COLUMNS)
-    return lasso and program.outcome.traits.least_squares and len(program.columns) <= most
+    return lasso and len(program.columns) <= most and not is_sparse(program.design.X)
 
 
 class Tableau(Struct):

@@ -15,7 +15,9 @@ from ..batch.costs import Costs
 from ..batch.path import Batches
 from ..batch.sweeps import Sweeps
 from ..constants import (
+    BATCH_OVERHEAD,
     BATCHES_FROM,
+    CHEAP_STRETCH,
     ENGINE_STRETCH,
     FIRST_SWEEPS,
     HOMOTOPY_FROM,
@@ -59,7 +61,7 @@ class LargePath:
         self._may_pivot = suits_homotopy(program)
         self._in_engine = True  # it holds the last fit
         self._may_split = not is_sparse(program.design.X)
-        self._engine_work = np.inf  # at each λ of its last stretch, if it holds the last fit
+        self._engine_work = np.inf  # at each λ of its last stretch
         self._likely_sweeps: float = FIRST_SWEEPS
         self._lambdas, self._fits = np.zeros(2), np.zeros((program.n_entries, 2))  # the last two
 
@@ -97,7 +99,8 @@ class LargePath:
         count = self._batch_length(lambdas)
         if count and (record := self._by_batch(lambdas[:count], tolerances[:count])):
             return count, record
-        count = min(ENGINE_STRETCH, len(lambdas))
+        cheap = CHEAP_STRETCH * self._engine_work < BATCH_OVERHEAD
+        count = min(CHEAP_STRETCH if cheap else ENGINE_STRETCH, len(lambdas))
         return count, self._by_engine(lambdas[:count], tolerances[:count])
 
     def _by_homotopy(self, lambdas: Floats, tolerances: Floats) -> Record | None:
@@ -131,10 +134,9 @@ class LargePath:
         """Try the methods that would be quicker than the engine, the quickest first."""
         costs = Costs(self._program, np.flatnonzero(self._fits[:, 1]))
         splits = self._may_split and self._splitting_pays(costs.size, len(lambdas))
+        work = self._engine_work if self._in_engine else np.inf
         rival = (
-            costs.sweeps_for_splitting()
-            if splits
-            else costs.sweeps_for_engine(len(lambdas), self._engine_work)
+            costs.sweeps_for_splitting() if splits else costs.sweeps_for_engine(len(lambdas), work)
         )
         if self._sweeps_pay(costs, rival):
             sweeps = Sweeps(most=SWEEP_OVERRUN * rival)
@@ -173,7 +175,7 @@ class LargePath:
             record = batches.solve(lambdas, tolerances, sweeps)
         self._batches = batches if record else None
         if record:
-            self._in_engine, self._engine_work = False, np.inf
+            self._in_engine = False
         return record
 
     def _by_engine(self, lambdas: Floats, tolerances: Floats) -> Record:

@@ -11,7 +11,7 @@ from rbridge_native.batch import path as batch_path
 from rbridge_native.batch import products
 from rbridge_native.batch.anderson import Anderson
 from rbridge_native.batch.costs import Costs
-from rbridge_native.routes import large_paths
+from rbridge_native.routes import homotopy, large_paths
 from rbridge_native.setup.program import Program
 from scipy import sparse
 
@@ -50,6 +50,8 @@ def send_to_batches(monkeypatch, method):
 
     monkeypatch.setattr(large_paths, "BATCHES_FROM", 500)
     monkeypatch.setattr(large_paths, "SWEEPS_FROM", 10)
+    monkeypatch.setattr(large_paths, "CHEAP_STRETCH", large_paths.ENGINE_STRETCH)
+    monkeypatch.setattr(large_paths, "suits_homotopy", lambda program: False)
     for rival in ("sweeps_for_engine", "sweeps_for_splitting"):
         monkeypatch.setattr(Costs, rival, lambda *_: 1000 if method == "sweeps" else 0)
     monkeypatch.setattr(batch_path.Batches, "solve", solve_and_note)
@@ -183,6 +185,81 @@ def test_sweeps_are_charged_for_whole_blocks():
     assert together.sweeps_for_engine(16) > 3 * scattered.sweeps_for_engine(16) > 0
 
 
+def send_to_homotopy(monkeypatch):
+    """Send small problems there, and return the list of how many λ values each call missed."""
+    missed, follow = [], homotopy.Homotopy.follow
+
+    def follow_and_note(self, lambdas, tolerances):
+        record = follow(self, lambdas, tolerances)
+        missed.append(len(lambdas) - len(record.values))
+        return record
+
+    monkeypatch.setattr(large_paths, "SWEEPS_FROM", 1)
+    monkeypatch.setattr(large_paths.LargePath, "_will_fill", lambda *_: True)
+    monkeypatch.setattr(homotopy.Homotopy, "follow", follow_and_note)
+    return missed
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 999),
+    n=st.sampled_from([125, 160, 700]),
+    cells=st.sampled_from(["normal", "counts", "copies"]),
+    units=st.sampled_from([1e-6, 1.0, 1e6]),
+    standardize=st.booleans(),
+    fit_intercept=st.booleans(),
+)
+def test_the_homotopy_is_exact(seed, n, cells, units, **options):
+    X, y, rng = simulate("gaussian", n, 150, seed)
+    if cells == "counts":
+        X, y = np.round(X / 4), np.round(y)
+    elif cells == "copies":
+        X[:, 10:20], X[:, 20], X[:, -3] = X[:, :10], X[:, 1] - X[:, 2], X[:, -2]
+    options |= {"sample_weight": rng.uniform(0.5, 2, n), "offset": rng.normal(0, 0.1 * units, n)}
+    factors = np.append(rng.uniform(0.5, 2, 147), [0, 0, np.inf])
+    task = read_task(X, y * units, penalty_factor=factors, **options)
+    with pytest.MonkeyPatch.context() as patch:
+        missed = send_to_homotopy(patch)
+        fit = fit_task(task, pen.Lasso(), n_lambdas=30, lambda_min_ratio=1e-3, tol=1e-6)
+    assert_certified(fit, 1e-6)
+    assert missed == [0]
+
+
+def test_the_homotopy_goes_on_in_stretches_down_to_least_squares(monkeypatch):
+    X, y, _ = simulate("gaussian", 300, 200)
+    lambdas = np.append(rb.fit_path(X, y, "lasso").lambdas, 0)
+    missed, path = (
+        send_to_homotopy(monkeypatch),
+        Continuation(pose(read_task(X, y), pen.Lasso()), 1e-6),
+    )
+    assert_certified(path.extend(lambdas[:30]), 1e-6)
+    assert_certified(path.extend(lambdas[30:60]), 1e-6)
+    path.release()
+    plain = np.linalg.lstsq(X - X.mean(axis=0), y)[0]
+    assert_allclose(path.extend(lambdas[60:]).path().coef[-1], plain, atol=1e-9)
+    assert missed == [0, 0, 0]
+
+
+def test_the_engine_takes_over_from_a_homotopy_that_fails(monkeypatch):
+    missed = send_to_homotopy(monkeypatch)
+    monkeypatch.setattr(homotopy, "PIVOTS_PER_COLUMN", 0)
+    X, y, _ = simulate("gaussian", 400, 300)
+    fit = fit_task(read_task(X, y), pen.Lasso())
+    assert_certified(fit)
+    assert len(fit.lambdas) == 100
+    assert len(missed) == 1
+    assert 0 < missed[0] < 100
+
+
+@pytest.mark.parametrize(("ratio", "used"), [(1e-4, True), (0.3, False)])
+def test_the_homotopy_is_kept_for_models_that_will_fill(monkeypatch, ratio, used):
+    made, make = [], large_paths.Homotopy
+    monkeypatch.setattr(large_paths, "Homotopy", lambda of: made.append(of) or make(of))
+    X, y, _ = simulate("gaussian", 700, 600)
+    assert_certified(fit_task(read_task(X, y), pen.Lasso(), lambda_min_ratio=ratio))
+    assert bool(made) == used
+
+
 def test_anderson_solves_a_linear_map_with_few_rates_in_as_many_steps():
     rng = np.random.default_rng(0)
     rates, fixed = rng.choice([0.3, 0.9, 0.99], (40, 1)), rng.normal(size=(40, 16))
@@ -229,6 +306,19 @@ def test_classes_that_share_their_columns(classes):
     X, _, rng = simulate("gaussian", 300, 20)
     y = (X[:, :classes] / 3 + rng.gumbel(size=(300, classes)) * 3).argmax(axis=1)
     assert_certified(fit_task(read_task(X, y, family="multinomial"), pen.ElasticNet(0.5)))
+
+
+@pytest.mark.parametrize("family", ["poisson", "multinomial"])
+def test_long_columns_give_one_fit_however_they_are_stored(family):
+    X, y, rng = simulate(family, 4500, 40)
+    X[rng.random(X.shape) < 0.6] = 0
+    stored = X, np.asfortranarray(X), sparse.csc_array(X)
+    fits = [
+        fit_task(read_task(each, y, family=family), pen.Lasso(), n_lambdas=20) for each in stored
+    ]
+    for fit in fits:
+        assert_certified(fit)
+        assert_allclose(fit.path().predict(X), fits[0].path().predict(X), atol=1e-3)
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
