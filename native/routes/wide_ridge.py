@@ -10,14 +10,13 @@ from rbridge.inputs import is_sparse
 from rbridge.problem import Problem
 
 from ..constants import (
-    GRAM_CHUNK_CELLS,
     GRAM_RANK_CUTOFF,
     MOST_RIDGE_ROWS,
     WIDE_RIDGE,
     WIDE_RIDGE_FROM,
 )
 from ..machine import LANES
-from ..setup.gram import as_slice
+from ..setup.gram import as_slice, chunk_length
 from ..setup.program import Program
 from ..setup.substitution import is_near_center, plain_design
 from .warm_starts import Descender, solver_for
@@ -96,7 +95,7 @@ def _row_gram(problem: Problem) -> Floats:
     from scipy.linalg.blas import dsyrk
 
     design, n = problem.design, problem.design.X.shape[0]
-    gram, step = np.zeros((n, n), order="F"), GRAM_CHUNK_CELLS // n
+    gram, step = np.zeros((n, n), order="F"), chunk_length(n)
     for first in range(0, len(problem.ridge), step):
         ridge = problem.ridge[first : first + step]
         columns = problem.layout.columns[first : first + len(ridge)]

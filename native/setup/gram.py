@@ -5,7 +5,7 @@ import numpy as np
 from rbridge.arrays import Floats, Ints
 from rbridge.inputs import is_sparse
 
-from ..constants import GRAM_CHUNK_CELLS, SPARSE_GRAM
+from ..constants import GRAM_CHUNK_CELLS, LEAST_GRAM_CHUNK, SPARSE_GRAM
 from .program import Program
 
 
@@ -27,13 +27,18 @@ def unit_gram(program: Program) -> tuple[Floats, Floats]:
     return gram, lengths
 
 
+def chunk_length(width: int) -> int:
+    """Return how many vectors of this length to add to a Gram matrix at a time."""
+    return max(GRAM_CHUNK_CELLS // width, LEAST_GRAM_CHUNK)
+
+
 def _dense_gram(program: Program, y: Floats) -> Floats:
     """Return the upper triangle of the weighted Gram matrix of the centred columns and y."""
     from scipy.linalg.blas import dsyrk
 
     design, outcome, width = program.design, program.outcome, len(program.columns)
     full_width = width + len(y)
-    gram, step = np.zeros((full_width, full_width), order="F"), GRAM_CHUNK_CELLS // width
+    gram, step = np.zeros((full_width, full_width), order="F"), chunk_length(width)
     X = design.X.tocsr() if is_sparse(design.X) else design.X
     for first in range(0, len(outcome.weights), step):
         rows = slice(first, first + step)
