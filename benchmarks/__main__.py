@@ -14,7 +14,7 @@ from .page import DRAWN, cells, write_page
 from .peers import ROOT, PythonPeers
 
 Job = tuple[str, str, Callable[[], Iterable[Any]]]  # section, name, and the work
-REPORTED_SEED = 5  # the engine was tuned on seeds 1 to 4
+REPORTED_SEED = 6  # the engine was tuned on seeds 1 to 5
 
 
 def jobs(data: Data, others: PythonPeers | None) -> Iterator[Job]:
@@ -50,9 +50,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the data sets and GMT files")
     parser.add_argument("--peers", help="a Python that has adelie and skglm")
-    parser.add_argument("--only", help="run the jobs whose names match, and write no page")
+    parser.add_argument("--only", help="print the rows of the jobs whose names match")
+    parser.add_argument("--skip", help="print the rows of all other jobs")
+    parser.add_argument("--update", action="store_true", help="put those rows into the page")
     parser.add_argument("--resume", action="store_true", help="keep the rows of the last run")
-    parser.add_argument("--skip", help="leave the jobs whose names match out of the page")
     options = parser.parse_args()
     data, others = Data(options.data), PythonPeers(options.peers) if options.peers else None
     with paths.prepare_process(), shelve.open(ROOT / "build" / "benchmarks") as done:
@@ -68,8 +69,8 @@ def main() -> None:
             for result in done[name]:
                 print(*cells(result), sep=" | ", flush=True)
                 results.append((section, result))
-    if not options.only:
-        write_page(results, others.versions() if others else "")
+    if options.update or not (options.only or options.skip):
+        write_page(results, others.versions() if others else "", options.update)
 
 
 if __name__ == "__main__":

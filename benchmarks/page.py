@@ -1,8 +1,10 @@
 """Writes the measurements into docs/performance.md, around the text of page.md."""
 
 import platform
+import re
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +15,14 @@ from . import timing
 from .growth import SHAPES, Scaling
 from .timing import Reading, Row
 
-DOCS = Path(__file__).parents[1] / "docs"
+PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 DRAWN = "Problems drawn from a seed"
+_HEADERS: dict[type, list[str]] = {
+    Row: ["Work", "Data", "rbridge", "Peer", "Its time", "Ratio", "Accuracy"],
+    Reading: ["Work", "Measured", "Note"],
+    Scaling: ["Method", *SHAPES],
+}
+_RATIO = re.compile(r"\| (?:over |\*\*)?([\d.,]+)x\** \|")
 
 
 def cells(result: Any) -> list[str]:
@@ -27,34 +35,49 @@ def cells(result: Any) -> list[str]:
     return [result.work, *(f"{timing.as_time(seconds)}, {size:.0f} MB" for seconds, size in sizes)]
 
 
-def _table(results: Sequence[Any]) -> str:
-    header = {
-        Row: ["Work", "Data", "rbridge", "Peer", "Its time", "Ratio", "Accuracy"],
-        Reading: ["Work", "Measured", "Note"],
-        Scaling: ["Method", *SHAPES],
-    }[type(results[0])]
-    lines = [header, ["---"] * len(header), *map(cells, results)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def _line(row: Sequence[str]) -> str:
+    return f"| {' | '.join(row)} |"
 
 
 def _section(title: str, results: Sequence[Any]) -> str:
-    lead = f"{timing.summary(results)}\n\n" if title == DRAWN else ""
-    return f"## {title}\n\n{lead}{_table(results)}"
+    header = _HEADERS[type(results[0])]
+    table = "\n".join(map(_line, [header, ["---"] * len(header), *map(cells, results)]))
+    return f"{timing.summary(results)}\n\n{table}" if title == DRAWN else table
 
 
-def _plot(sections: dict[str, list[Row]]) -> None:
-    figure = Figure(figsize=(8, 0.5 * len(sections) + 1.2), layout="constrained")
+def _updated(table: str, results: Sequence[Any]) -> str:
+    """Put results in place of the rows with the same work and data. New ones go last."""
+    lines, named_by = table.splitlines(), 2 if isinstance(results[0], Row) else 1
+    for name, same in groupby(map(cells, results), lambda row: _line(row[:named_by])):
+        old = [k for k, line in enumerate(lines) if line.startswith(name)]
+        lines[slice(old[0], old[-1] + 1) if old else slice(len(lines), None)] = map(_line, same)
+    return "\n".join(lines)
+
+
+def _read_sections() -> dict[str, str]:
+    """Return the measured sections of the present page."""
+    found = re.findall(r"^## (.+)\n\n((?s:.*?))(?=\n\n## |\Z)", PAGE.read_text(), re.MULTILINE)
+    headers = [_line(header) for header in _HEADERS.values()]
+    return {title: text for title, text in found if any(header in text for header in headers)}
+
+
+def _plot(sections: dict[str, str]) -> None:
+    found = {title: _RATIO.findall(text) for title, text in sections.items()}
+    ratios = {
+        title: [float(r.replace(",", "")) for r in each] for title, each in found.items() if each
+    }
+    figure = Figure(figsize=(8, 0.5 * len(ratios) + 1.2), layout="constrained")
     ax = figure.subplots()
-    for height, rows in enumerate(sections.values()):
-        heights = [height + 0.5 * (i / len(rows) - 0.5) for i in range(len(rows))]
-        ax.plot([row.ratio for row in rows], heights, "o", color="C0", alpha=0.7)
+    for height, row in enumerate(ratios.values()):
+        heights = [height + 0.5 * (i / len(row) - 0.5) for i in range(len(row))]
+        ax.plot(row, heights, "o", color="C0", alpha=0.7)
     ax.axvline(1, color="grey", linewidth=1)
     ax.set(xscale="log", xlabel="the fastest peer's time over rbridge's, one point a row")
     ax.xaxis.set_major_formatter("{x:g}x")
-    ax.set_yticks(range(len(sections)), list(sections))
+    ax.set_yticks(range(len(ratios)), list(ratios))
     ax.invert_yaxis()
     ax.grid(axis="x", alpha=0.3)
-    figure.savefig(DOCS / "performance.png", dpi=110)
+    figure.savefig(PAGE.with_suffix(".png"), dpi=110)
 
 
 def _machine() -> str:
@@ -68,15 +91,21 @@ def _machine() -> str:
     return ", ".join([processor, f"Python {platform.python_version()}", *ours, *theirs])
 
 
-def write_page(results: Iterable[tuple[str, Any]], peer_versions: str) -> None:
-    """Write the page and its plot from (section, result) pairs. Readings share one table."""
-    sections: dict[str, list[Any]] = {}
-    kinds = Row, Reading, Scaling
-    for section, result in sorted(results, key=lambda pair: kinds.index(type(pair[1]))):
+def write_page(results: Iterable[tuple[str, Any]], peer_versions: str, update: bool) -> None:
+    """Write the page and its plot from (section, result) pairs. Readings share one table.
+
+    An ``update`` keeps the page's other rows. A draw always replaces the earlier one whole.
+    """
+    measured: dict[str, list[Any]] = {}
+    for section, result in sorted(results, key=lambda pair: list(_HEADERS).index(type(pair[1]))):
         title = "Waits and memory" if isinstance(result, Reading) else section
-        sections.setdefault(title, []).append(result)
-    _plot({name: rows for name, rows in sections.items() if isinstance(rows[0], Row)})
-    tables = "\n\n".join(_section(name, rows) for name, rows in sections.items())
+        measured.setdefault(title, []).append(result)
+    sections = _read_sections() if update else {}
+    for title, rows in measured.items():
+        keeps = title in sections and title != DRAWN
+        sections[title] = _updated(sections[title], rows) if keeps else _section(title, rows)
+    _plot(sections)
+    tables = "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items())
     text = Path(__file__).with_suffix(".md").read_text()
     machine = ", ".join(filter(None, [_machine(), peer_versions]))
-    (DOCS / "performance.md").write_text(text.format(machine=machine, tables=tables))
+    PAGE.write_text(text.format(machine=machine, tables=tables))
