@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .io.model_file import software_versions
 from .io.output import write_atomically
 from .io.text import FilePath
 from .plots.canvas import SIZED_BY_PLOT
+from .versions import software_versions
 from .wording import cell_text, heading, sentence, without_blank_columns
 
 if TYPE_CHECKING:

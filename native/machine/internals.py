@@ -11,6 +11,7 @@ from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary, get_host_cpu_features
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr
 from numba.mviewbuf import memoryview_get_buffer
@@ -85,7 +86,7 @@ class _StoreCache(NullCache):  # type: ignore[misc]
         self._store = store
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # numba's own cache also imports its whole compiler, to no use
         code = self._store.read(self._key(signature, context.codegen()))
         if code is None:
             return None

@@ -1,5 +1,7 @@
 """The command line. Each command is a module with a ``run``, imported only when it is chosen."""
 
+import atexit
+import gc
 import io
 import os
 import shlex
@@ -17,6 +19,7 @@ _FAILED, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    atexit.register(gc.freeze)  # or Python spends its last half second looking for garbage
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     words = sys.argv[1:] if argv is None else argv

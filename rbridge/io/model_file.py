@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import json
 import math
-import platform
 from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from pydantic import ValidationError
 from ..families.curves import Baseline
 from ..parameters import Parameters
 from ..training_scale import TrainingScale
+from ..versions import software_versions
 from .model import SavedModel, SignatureRecord
 from .model_schema import ModelFields, SignatureFields
 from .output import write_atomically
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 FORMAT = "rbridge-model"
 VERSION = 2
 
-_LIBRARIES = ("rbridge", "numpy", "scipy", "numba", "scikit-learn", "pandas")
 _LONGEST_SETTING = 100
 
 
@@ -125,10 +123,6 @@ def from_path(fit: Path, settings: Mapping[str, Any], always: Sequence[int] = ()
             "settings": _plain(settings),
         },
     )
-
-
-def software_versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES} | {"python": platform.python_version()}
 
 
 def _plain(value: Any) -> Any:

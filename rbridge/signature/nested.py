@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from ..arrays import Floats, Ints
 from ..cv.folds import Fold, read_folds
@@ -79,6 +78,8 @@ def _predict_fold(recipe: Recipe, numbered: tuple[int, Fold]) -> tuple[Floats, l
 
 def assess(outcome: Outcome, held_out: HeldOut, patients: Ints) -> Assessment:
     """Score the held-out predictions, and test whether the genes add to the baseline's."""
+    from scipy.special import stdtr, stdtrit
+
     baseline = performance(outcome, held_out.baseline, held_out.fold)
     signature = performance(outcome, held_out.signature, held_out.fold)
     gain = _inflated(signature - baseline)

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array, vstack
 
 from ..arrays import Flags, Floats, Ints, Matrix
 from ..cohort import Cohort
@@ -164,6 +163,8 @@ def _normalize_genes(matrix: Matrix, genes: Flags, normalize: str) -> tuple[Matr
     )
     if method == "none":
         return matrix, note
+    from scipy.sparse import csr_array, vstack
+
     blocks: list[Any] = []
     for top in range(0, n, _BLOCK_ROWS):
         block = dense(slice(top, top + _BLOCK_ROWS))

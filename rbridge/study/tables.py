@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from ..groups import Groups
 from .inputs import NO_GROUPING
@@ -76,6 +75,8 @@ def interval_table(
     splits: pd.DataFrame, score: str, test_to_train: float, level: float
 ) -> pd.DataFrame:
     """Return each model's mean score and paired differences, with intervals."""
+    from scipy.special import stdtrit
+
     order = pd.MultiIndex.from_frame(splits[KEYS].drop_duplicates())
     scores = splits.pivot(index="split", columns=KEYS, values=score).reindex(columns=order)
     estimates = [("mean", "", scores)]

@@ -226,6 +226,7 @@ print(*sys.modules)
     assert not before & {"numba", "scipy"}
     assert "numba" in after
     assert not after & {"sklearn", "pandas", "matplotlib", "rpy2", "scipy.stats"}
+    assert "numba.np.linalg" not in after  # part of the compiler, which cached code does not need
 
 
 def test_every_public_name_loads():
