@@ -98,7 +98,11 @@ def workers(data: Data) -> Iterator[Row]:
 
 def threads(data: Data) -> Iterator[Row]:
     """One large fit on two threads and on one."""
-    for name, family in ("genotypes 3000x10000", "gaussian"), ("blocks 50000x500", "binomial"):
+    for name, family in [
+        ("genotypes 3000x10000", "gaussian"),
+        ("independent 3000x2000", "gaussian"),
+        ("blocks 50000x500", "binomial"),
+    ]:
         fit, runs = partial(rb.fit_path, *data.load(name, family), "lasso", family=family), []
         for count in (1, 2):
             with threadpool_limits(count):
