@@ -40,13 +40,12 @@ def _dense_gram(program: Program, y: Floats) -> Floats:
     full_width = width + len(y)
     gram, step = np.zeros((full_width, full_width), order="F"), chunk_length(width)
     X = design.X.tocsr() if is_sparse(design.X) else design.X
+    columns, center = as_slice(program.columns), design.center[program.columns]
     for first in range(0, len(outcome.weights), step):
         rows = slice(first, first + step)
         chunk = X[rows].toarray() if is_sparse(X) else X[rows]
         block = np.empty((len(chunk), full_width))
-        np.subtract(
-            chunk[:, as_slice(program.columns)], design.center[program.columns], block[:, :width]
-        )
+        np.subtract(chunk[:, columns], center, block[:, :width])
         block[:, width:] = y[:, rows].T
         block *= np.sqrt(outcome.weights[rows, None])
         gram = dsyrk(1.0, block.T, beta=1.0, c=gram, overwrite_c=True)
