@@ -50,7 +50,10 @@ def _updated(table: str, results: Sequence[Any]) -> str:
     lines, named_by = table.splitlines(), 2 if isinstance(results[0], Row) else 1
     for name, same in groupby(map(cells, results), lambda row: _line(row[:named_by])):
         old = [k for k, line in enumerate(lines) if line.startswith(name)]
-        lines[slice(old[0], old[-1] + 1) if old else slice(len(lines), None)] = map(_line, same)
+        if old:
+            lines[old[0] : old[-1] + 1] = map(_line, same)
+        else:
+            lines += map(_line, same)
     return "\n".join(lines)
 
 
