@@ -90,7 +90,9 @@ class TestLive:
     )
     def test_other_outcomes(self, y, options):
         # glmnet's stratified Cox solver stops at a residual of about 2e-6 of the last λ.
-        given = {"relax": 0.5, "tol": 1e-5, "n_lambdas": 2, "lambda_min_ratio": 0.4, **options}
+        # It also takes minutes on the usual grid.
+        grid = {"n_lambdas": 2, "lambda_min_ratio": 0.4} if "strata" in options else SHORT
+        given = {"relax": 0.5, "tol": 1e-5, **grid, **options}
         ours, theirs = (rb.fit_path(X, y, "lasso", backend=b, **given) for b in ("native", "r"))
         np.testing.assert_allclose(ours.coef, theirs.coef, atol=1e-5)
         assert rb.check_against_r(X, y, fit=ours, **options).ok

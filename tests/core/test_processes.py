@@ -60,9 +60,13 @@ def at_home(home):
 
 
 def test_the_first_fit_compiles_all_that_other_small_fits_need():
+    short_path(*simulate(), "lasso")  # compiled here, if need be
     count = "from rbridge_native.engine import driver, moments\n"
     count += "print(len(driver.follow_path.signatures), len(moments._accumulate.signatures))\n"
-    assert finish(start(DATA + OTHER_FITS + count)) == ("1 1", False)
+    printed, compiled = finish(start(FIT + OTHER_FITS + count))
+    coefficient, signatures = printed.splitlines()
+    assert float(coefficient) == pytest.approx(1, abs=1e-3)
+    assert (signatures, compiled) == ("1 1", False)
 
 
 @pytest.fixture

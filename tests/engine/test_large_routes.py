@@ -228,10 +228,8 @@ def test_the_homotopy_is_exact(seed, n, cells, units, **options):
 def test_the_homotopy_goes_on_in_stretches_down_to_least_squares(monkeypatch):
     X, y, _ = simulate("gaussian", 300, 200)
     lambdas = np.append(rb.fit_path(X, y, "lasso").lambdas, 0)
-    missed, path = (
-        send_to_homotopy(monkeypatch),
-        Continuation(pose(read_task(X, y), pen.Lasso()), 1e-6),
-    )
+    missed = send_to_homotopy(monkeypatch)
+    path = Continuation(pose(read_task(X, y), pen.Lasso()), 1e-6)
     assert_certified(path.extend(lambdas[:30]), 1e-6)
     assert_certified(path.extend(lambdas[30:60]), 1e-6)
     path.release()
