@@ -4,7 +4,7 @@ import numpy as np
 
 import rbridge as rb
 from rbridge.arrays import Floats
-from rbridge.penalties import HLikelihood, Lasso
+from rbridge.penalties import HLikelihood, Lasso, PCLasso
 from rbridge.problem import pose, read_task
 
 from .batch.path import Batches
@@ -19,6 +19,8 @@ def compile_all() -> None:
     X = np.random.default_rng(0).normal(size=(12, 4))
     for bilevel in (False, True):
         rb.fit_path(X, X[:, 0], HLikelihood(bilevel=bilevel), n_lambdas=3)
+    wide = np.random.default_rng(0).normal(size=(16, 320))
+    rb.fit_path(wide, wide[:, 0], PCLasso(0.5), groups=np.arange(320) // 20, n_lambdas=3)
     _compile_batches(X)
     Homotopy(Program.of(pose(read_task(X, X[:, 0]), Lasso()))).follow(np.ones(1), np.ones(1))
     labels = kmeans(X, [2], seed=0, rough=False)

@@ -206,6 +206,19 @@ PIVOT_BLOCK = 96  # pivots that are applied to it together, as one matrix produc
 PIVOTS_PER_COLUMN = 6  # a backstop, since ties can make it cycle; paths take one or two
 DEPENDENT_COLUMN = 1e-10  # of its squared length: with less left to explain, a column stays out
 
+# SPEED: the blockwise method for pcLasso
+
+BLOCKWISE_FROM = 4  # nonzero columns per row; the groups must be able to hold twice as many
+BLOCKWISE_AT_ONCE = 48  # rows, up to which starting with the engine costs more than it saves
+LEAST_BLOCK_RANK = 12  # in the mean; with fewer components, a block's overheads are most of it
+PROXIMAL_SHARE = 0.003  # of the other components' curvature, which the first is given
+OVERSHOOT, UNDERSHOOT_LEFT = 0.5, 0.7  # of the first slope: a search ends between − and + these
+LEAST_BRACKET_SHARE = 0.3  # by which a trial narrows the bracket, since the slope has sharp bends
+MOST_BLOCK_TRIALS = 12  # in one search
+MOST_BLOCK_STEPS = 100  # at one λ, before the engine takes over; most take two or three
+BLOCK_SLACK = 1e-3  # of the tolerance: zeros so near to optimal stay. More would make fits jump.
+LOGGED_CELLS = 1 << 16  # that are logged between two returns to Python
+
 # COST MODEL, in nanoseconds. Only the ratios matter. ``python -m benchmarks.cost_model`` measures
 # the first three; docs/algorithm.md has the method. The rest count overheads in the same unit.
 

@@ -18,6 +18,7 @@ from .routes.bridge import solve_bridge
 from .routes.h_likelihood import HLikelihoodIntersection, HLikelihoodUnion
 from .routes.intersection import Intersection
 from .routes.large_paths import LargePath, is_large
+from .routes.pc_lasso import ManyGroups, has_many_groups
 from .routes.product_model import ProductModel
 from .routes.refits import solve_refits
 from .routes.warm_starts import Bookmark, WarmStarts
@@ -43,7 +44,7 @@ def open_path(
         return Refitting(solve, problem, tol, floor)
     route = _route(problem, floor)
     if bookmark is not None:
-        assert isinstance(route, WarmStarts | LargePath)  # no other gives one
+        assert isinstance(route, WarmStarts | LargePath | ManyGroups)  # no other gives one
         route.resume(bookmark)
     return _RoutedPath(route, problem, tol)
 
@@ -62,6 +63,8 @@ def _route(problem: Problem, floor: float) -> Route:
     if form.start != "convex fit":
         if tied:
             return Intersection(problem, floor)
+        if has_many_groups(problem):
+            return ManyGroups(problem, floor)
         if is_wide_ridge(problem):
             return WideRidge(problem, floor)
         return LargePath(problem, floor) if is_large(problem) else WarmStarts(problem, floor)

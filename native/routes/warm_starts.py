@@ -1,7 +1,8 @@
 """Paths that the engine follows in one run, each fit starting from the one before."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from rbridge.form import LEAST_L1_SHARE
 from rbridge.problem import Problem
 
 from ..constants import LONGEST_EXTRAPOLATION, LOWEST_FILLED, ROUGH_FIT, TALL, TINY, WIDEST_STEP
-from ..engine.penalty import CONVEX, SHAPE_CODES
+from ..engine.penalty import SHAPE_CODES
 from ..machine import as_array
 from ..setup.program import Program, Record
 from ..setup.solver import Solver
@@ -33,17 +34,37 @@ class Bookmark(NamedTuple):
         return cls(lambdas, np.flatnonzero(listed), fits[:, listed])
 
 
+class PathSolver(Protocol):
+    """What a `Descender` needs of a solver. `Solver` describes the methods."""
+
+    @property
+    def convex(self) -> bool: ...
+    def seed(self, coordinates: Ints, values: Floats, previous: Floats) -> None: ...
+    def plan(self, lambdas: Floats, earlier: Floats) -> None: ...
+    def follow(self, tolerances: Floats, extrapolations: Floats, floor: float) -> Record: ...
+    def release(self) -> None: ...
+
+
+def _powered_engine(problem: Problem, program: Program) -> Solver:
+    """The engine's slope at zero is always λ·l1, so both are raised to the form's power."""
+    solver = solver_for(problem, program)
+    if problem.form.power != 1:
+        as_array(solver.state.penalty.l1)[:] **= problem.form.power
+    return solver
+
+
 class WarmStarts:
     """The route of every convex penalty, and of concave ones that descend from the null fit."""
 
-    def __init__(self, problem: Problem, floor: float) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        floor: float,
+        make_solver: Callable[[Problem, Program], PathSolver] = _powered_engine,
+    ) -> None:
         self._program, self._restore = substitute(problem)
-        self._descender = Descender(solver_for(problem, self._program), problem, floor)
-        self._convex = problem.form.convex
-        # The engine's slope at zero is always λ·l1, so both are raised to the form's power.
-        self._power = problem.form.power
-        if self._power != 1:
-            as_array(self._descender.solver.state.penalty.l1)[:] **= self._power
+        self._descender = Descender(make_solver(problem, self._program), problem, floor)
+        self._convex, self._power = problem.form.convex, problem.form.power
 
     def extend(self, lambdas: Floats, tolerances: Floats) -> Solution:
         record = self._descender.follow(lambdas**self._power, tolerances)
@@ -63,10 +84,10 @@ class WarmStarts:
         self._descender.solver.release()
 
 
-class Descender:
+class Descender[Kind: PathSolver]:
     """Takes a solver down a grid that arrives a few λ values at a time."""
 
-    def __init__(self, solver: Solver, problem: Problem, floor: float) -> None:
+    def __init__(self, solver: Kind, problem: Problem, floor: float) -> None:
         self.solver, self._problem, self._floor = solver, problem, floor
         self._last: Floats = np.empty(0)  # the last two λ values, from which the next extrapolates
         self._sparse_share = problem.form.l1 + problem.form.norm
@@ -76,7 +97,7 @@ class Descender:
     def follow(self, lambdas: Floats, tolerances: Floats) -> Record:
         """Solve at each λ in turn. A convex path may pass through others on the way."""
         grid, wanted = lambdas, np.arange(len(lambdas))
-        if self.solver.state.penalty.shape == CONVEX:
+        if self.solver.convex:
             grid, wanted = self._fill_gaps(lambdas)
         aims = ROUGH_FIT * grid
         aims[wanted] = tolerances

@@ -29,7 +29,7 @@ from ..engine.line_search import Line
 from ..engine.penalty import PenaltyTerms
 from ..engine.preconditioner import Preconditioner
 from ..engine.preconditioner.divided_columns import DividedColumns
-from ..engine.preconditioner.factor import ROW_STARTS, Factor
+from ..engine.preconditioner.factor import LANE_STARTS, ROW_STARTS, Factor
 from ..engine.preconditioner.group_factors import GroupFactors
 from ..engine.screening import Screen
 from ..engine.state import State
@@ -40,7 +40,7 @@ from .losses import assemble_loss
 from .program import Program
 from .quadratic import group_factors, quadratic_coupling
 
-_LANES, _BATCH_ROWS = np.outer([WIDTH, BATCH], np.arange(LARGEST_FACTOR))
+_BATCH_ROWS = BATCH * np.arange(LARGEST_FACTOR)
 
 
 def assemble(program: Program) -> Driver:
@@ -52,7 +52,8 @@ def assemble(program: Program) -> Driver:
     idle.allocate(count, "in_working_set")
     state = State(columns=columns, loss=loss, penalty=_penalty(program), active=active, idle=idle)
     state.allocate(height, "scratch")
-    pre = Preconditioner(factor=Factor(rows=ROW_STARTS, lanes=_LANES), weighted_rows=_BATCH_ROWS)
+    factor = Factor(rows=ROW_STARTS, lanes=LANE_STARTS)
+    pre = Preconditioner(factor=factor, weighted_rows=_BATCH_ROWS)
     if program.quadratic:
         state.coupling = quadratic_coupling(program, program.quadratic)
         pre.groups = group_factors(state.coupling, program.outputs)
@@ -139,7 +140,7 @@ def _columns(program: Program) -> StandardColumns:
         column=program.per_coordinate(program.columns[: program.n_penalized], free),
         slot=np.full(p + 1, -1),
         ends=np.zeros(program.outputs + 1, np.int64),
-        lanes=_LANES,
+        lanes=LANE_STARTS,
         one=[1.0],
         product_cost=COLUMN_OVERHEAD + work,
     )

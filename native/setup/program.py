@@ -123,6 +123,17 @@ class Program:
         outputs = np.arange(self.outputs)[:, None]
         return self.per_coordinate(outputs, outputs)
 
+    def tabulate(self, coordinates: Ints, values: Floats, counts: Ints) -> tuple[Ints, Floats]:
+        """Turn fits that are listed end to end into the coordinates in use, and a row for each."""
+        used = np.zeros(self.outputs * self.n_entries, bool)
+        used[coordinates] = True
+        listed = np.flatnonzero(used)
+        places, table = np.zeros(len(used), np.int64), np.zeros((len(counts), len(listed)))
+        places[listed] = np.arange(len(listed))
+        cells = np.repeat(len(listed) * np.arange(len(counts)), counts) + places.take(coordinates)
+        table.ravel()[cells] = values
+        return listed, table
+
     def solution(self, record: Record) -> Solution:
         """Arrange the coordinates by output and entry."""
         coordinates, values, kkt, deviance, stalled = record

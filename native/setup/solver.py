@@ -8,6 +8,7 @@ from rbridge.progress import report_lambdas
 from ..constants import FIRST_CAPACITY, LEAST_MARGIN, MOST_MARGIN, TALL_FORESIGHT, WIDE_FORESIGHT
 from ..engine.descent import NEEDS_MEMORY, PAUSED, STALLED
 from ..engine.driver import SEEDING, STARTING, follow_path
+from ..engine.penalty import CONVEX
 from ..machine import as_array
 from .assembly import assemble, drop_caches, grow
 from .program import Program, Record
@@ -28,6 +29,10 @@ class Solver:
         self.work = 0.0  # estimated nanoseconds so far
         first_free = program.outputs * program.n_penalized
         self.seed(first_free + np.arange(program.start.size), program.start.ravel())
+
+    @property
+    def convex(self) -> bool:
+        return self.state.penalty.shape == CONVEX
 
     def seed(self, coordinates: Ints, values: Floats, previous: Floats | None = None) -> None:
         """Start from a fit, which must list every free coordinate. Other zeros become idle.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ class FoldCurve:
     stage: Ints
     kkt: Floats  # of the λ values that were reached
     stop_reason: str | None
-    bookmark: object = None  # of its last fit
+    bookmark: object = None  # of its last fit; or the path itself, if that is kept open
 
     def followed_by(self, later: FoldCurve) -> FoldCurve:
         """Append the results at the next λ values."""
@@ -85,20 +86,28 @@ class Visit(NamedTuple):
     requests: Sequence[Request]
 
 
-def visit_fold(training: Training, measure: str, tol: float, visit: Visit) -> list[FoldCurve]:
+def visit_fold(
+    training: Training, measure: str, tol: float, keep_open: bool, visit: Visit
+) -> list[FoldCurve]:
     """Fit and score each request. The penalties share the fold's scaling, bases and components."""
-    train, holdout = training.on(visit.fold.train), Holdout(training.task, visit.fold, measure)
-    curves, relaxer = [], None
+    train = cache(lambda: training.on(visit.fold.train))
+    holdout, curves, relaxer = Holdout(training.task, visit.fold, measure), [], None
     for penalty, lambdas, gamma, bookmark in visit.requests:
         with _naming_the_fold(penalty, visit.number):
             if gamma is not None:
                 if relaxer is None or relaxer.fit.problem.penalty != penalty:
-                    fit = solve(pose(train, penalty), lambdas, tol)
+                    fit = solve(pose(train(), penalty), lambdas, tol)
                     relaxer = Relaxer(fit, n_rows=len(visit.fold.train))
                 curves.append(_scored(relaxer.blend(gamma, len(lambdas)), holdout))
+                continue
+            if isinstance(bookmark, Continuation):
+                path = bookmark
             else:
-                fit = solve(pose(train, penalty), lambdas, tol, bookmark=bookmark)
-                curves.append(_scored(fit, holdout))
+                problem = pose(train(), penalty)
+                path = Continuation(problem, tol, once=not keep_open, bookmark=bookmark)
+            curve = _scored(path.extend(lambdas), holdout)
+            curves.append(replace(curve, bookmark=path) if keep_open else curve)
+            del path  # before the next one takes its memory
     return curves
 
 

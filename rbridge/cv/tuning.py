@@ -2,7 +2,8 @@
 
 Only one fold's training rows and solver are in memory for each worker, so the folds cannot advance
 side by side. The first fold goes ahead alone, to guess where the mean curve will end, and the
-others follow it there. If that proves too short, each goes on from its last fits.
+others follow it there. If that proves too short, each goes on from its last fits. On small
+data, where setting up a solver costs as much as using it, the solvers are kept for that.
 """
 
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from ..arrays import Floats, Ints
 from ..errors import some_of
 from ..fit import fit_task, refuse_instant_saturation
 from ..model_size import ended_by_size
-from ..parallel import one_blas_thread, run_jobs
+from ..parallel import one_blas_thread, run_jobs, workers_for
 from ..penalties import Penalty
 from ..problem import Problem, Task, pose
 from ..problem.grid import default_grid, has_signal
@@ -31,6 +32,10 @@ from .measures import SMOOTH_MEASURES, as_loss
 from .result import CVPath, HeldOut, first_lowest
 from .stopping import ROUGH, SMOOTH, Curve, Rule
 from .training import Training
+
+# Solvers are kept if all of them together have no more cells than this, which is about 150 MB.
+_MOST_OPEN_CELLS = 1e7
+_SOLVER_ROWS = 25  # a solver's own vectors for each output, counted as further rows of X
 
 
 class Tuning(NamedTuple):
@@ -176,8 +181,9 @@ class _Tuner:
     def run(self, searches: list[_Search]) -> None:
         """Fit the folds until every search has ended."""
         self._scout([search for search in searches if search.rule and not search.ascends])
+        keep_open = self._keeps_open(searches)
         while searches := [search for search in searches if not search.ended]:
-            self._advance(searches)
+            self._advance(searches, keep_open)
             for search in searches:
                 self._review(search)
 
@@ -194,6 +200,14 @@ class _Tuner:
         """Return the workers that share the penalties, where there are no folds to share."""
         return self.n_jobs if len(searches) > 1 and self.task.backend == "native" else 1
 
+    def _keeps_open(self, searches: list[_Search]) -> bool:
+        """Return whether the folds may have to go on, and their solvers are small."""
+        n, p = self.task.X.shape
+        cells = (n + _SOLVER_ROWS * len(self.task.outcome.y)) * p
+        goes_on = all(each.rule and each.problem.form.convex for each in searches)
+        small = cells * len(self.folds) * len(searches) <= _MOST_OPEN_CELLS
+        return goes_on and small and self.task.backend == "native"
+
     def _scout(self, searches: list[_Search]) -> None:
         if not searches:
             return
@@ -207,7 +221,7 @@ class _Tuner:
             if curve.stop_reason:  # the others may end a little later, and then cost no more
                 search.length = min(search.length + search.rule.stride, len(search.grid))
 
-    def _advance(self, searches: list[_Search]) -> None:
+    def _advance(self, searches: list[_Search], keep_open: bool) -> None:
         """Bring every fold up to each search's length."""
         visits, starts = [], []
         for k, fold in enumerate(self.folds):
@@ -216,10 +230,9 @@ class _Tuner:
                 requests = [search.request(k, at) for search, at in due]
                 visits.append(Visit(k + 1, fold, requests))
                 starts.append(due)
-        job = partial(visit_fold, self.training, self.measure, self.tol)
-        # One R runs one call at a time.
-        prefer = "threads" if self.task.backend == "native" else "processes"
-        results = run_jobs(job, visits, self.n_jobs, prefer)
+        job = partial(visit_fold, self.training, self.measure, self.tol, keep_open)
+        workers = "this process" if keep_open else workers_for(self.task.backend)
+        results = run_jobs(job, visits, self.n_jobs, workers)
         for visit, due, found in zip(visits, starts, results, strict=True):
             report_fold()
             for (search, at), curve in zip(due, found, strict=True):

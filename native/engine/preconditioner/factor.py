@@ -12,6 +12,7 @@ from ...machine import WIDTH, FloatVector, IntVector, Struct, kernel, load, spla
 from ..algebra import add_dots, add_products, add_rows, assign, clear
 
 ROW_STARTS = np.cumsum(np.append(0, np.arange(LARGEST_FACTOR) // WIDTH * WIDTH + WIDTH))
+LANE_STARTS = WIDTH * np.arange(LARGEST_FACTOR)
 
 
 class Factor(Struct):
@@ -24,7 +25,7 @@ class Factor(Struct):
     # Scratch for `extend_by_panel`:
     new_rows: FloatVector  # transposed, a lane to a column
     halves: FloatVector  # WIDTH x WIDTH: their products with a panel of T; then that transposed
-    lanes: IntVector  # multiples of WIDTH
+    lanes: IntVector  # LANE_STARTS
 
 
 @kernel
