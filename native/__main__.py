@@ -10,7 +10,9 @@ from rbridge.problem import pose, read_task
 from .batch.path import Batches
 from .batch.sweeps import Sweeps
 from .clustering import dispersion, kmeans, linkage
+from .engine.screening import Screen
 from .routes.homotopy import Homotopy
+from .setup.coarse_copy import screen_on_coarse_copy
 from .setup.program import Program
 
 
@@ -22,7 +24,9 @@ def compile_all() -> None:
     wide = np.random.default_rng(0).normal(size=(16, 320))
     rb.fit_path(wide, wide[:, 0], PCLasso(0.5), groups=np.arange(320) // 20, n_lambdas=3)
     _compile_batches(X)
-    Homotopy(Program.of(pose(read_task(X, X[:, 0]), Lasso()))).follow(np.ones(1), np.ones(1))
+    program = Program.of(pose(read_task(X, X[:, 0]), Lasso()))
+    Homotopy(program).follow(np.ones(1), np.ones(1))
+    screen_on_coarse_copy(Screen(), program.design)
     labels = kmeans(X, [2], seed=0, rough=False)
     for power in (1, 2):
         dispersion(X, labels, power)

@@ -125,6 +125,10 @@ REBUILD_DIVISOR = 3  # if a third of a factor's coordinates leave, starting afre
 
 ANCHORS = 4  # full passes that the bound keeps; each costs a read of p singles per λ
 ANCHORS_PER_CLASS, MOST_ANCHOR_CLASSES = 3, 8  # more for each further multinomial class
+COARSE_CELLS = 1e7, 1e8  # of an X that gets a coarse copy: well past the cache, and up to 200 MB
+COARSE_AFTER = 2  # passes over X itself, which cost about as much as making that copy
+COARSE_RANGE = 8.0  # standard deviations that it spans; so many times more, if a cell lies beyond
+THRIFTY_GROWTH = 1.4  # of the working set's room while there is that copy; otherwise it doubles
 TALL_FORESIGHT, WIDE_FORESIGHT = 2.0, 0.7  # grid steps ahead for which candidates are admitted
 LEAST_MARGIN, MOST_MARGIN = 0.8, 0.99  # the shares of λ between which that is kept
 WIDEST_STEP = 0.7  # of one λ over the last, beyond which fits in between pay for themselves
@@ -151,6 +155,8 @@ MOMENT_ROWS = 8  # rows of X that are summed between two writes of the sums
 
 ALONG_DEPTH, ACROSS_DEPTH = 1024, 32  # terms of a product summed in registers at a time
 SHARED_PRODUCT = 2e7  # bytes of multiply-adds, about 0.1 ms, from which a second thread pays
+ROW_STRETCH = 256  # rows of a batch that stay in the first cache while each λ takes its turn
+SHARED_ROWS = 5000  # from which a second thread pays for their loss
 PANEL = 64  # rows that join a batch's factor together
 BATCHES_FROM = 1.2e6  # cells in the nonzero columns: about where the engine leaves the cache
 ENGINE_STRETCH, CHEAP_STRETCH = 8, 32  # λ values between two looks at that; more if they are quick

@@ -34,7 +34,7 @@ class Batches:
     """Continues a path from two fits, of shape (entries, 2), at two λ values."""
 
     def __init__(self, program: Program, lambdas: Floats, fits: Floats, threads: int) -> None:
-        rows, terms = self._rows, self._terms = Rows(program.outcome), Terms.of(program)
+        rows, terms = self._rows, self._terms = Rows(program.outcome, threads), Terms.of(program)
         self._working: WorkingColumns = (
             SparseColumns(program, rows, terms)
             if is_sparse(program.design.X)

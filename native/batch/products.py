@@ -26,6 +26,7 @@ FULL, LOWER, UPPER = range(3)  # where the matrix may be nonzero
 # The rows of a tile, and the bytes of each, whose running sums fit in the registers.
 ROWS, _TILE_BYTES = (8, 2 * CACHE_LINE) if has_wide_registers() else (6, CACHE_LINE)
 _TURN, _LONG_TURN = 96, 384  # rows that a thread takes at a time; multiples of either ROWS
+_LONGEST_TURN = 2048
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -86,15 +87,22 @@ def _add_share(
     # Across a matrix's memory order, only so many streams of reads are fetched ahead.
     stretch = ALONG_DEPTH if step == 1 else ACROSS_DEPTH
     turn = _TURN if step == 1 else _LONG_TURN
-    if step != 1 and shape == FULL:  # one unbroken stretch of memory for each thread
-        turn = -(-n_rows // (threads * ROWS)) * ROWS
-    for begin in range(0, depth, stretch):
-        for top in range(thread * turn, n_rows, threads * turn):
-            for row in range(top, min(top + turn, n_rows), ROWS):
-                start = max(begin, row) if shape == UPPER else begin
-                stop = min(begin + stretch, min(depth, row + ROWS) if shape == LOWER else depth)
-                if start < stop:
-                    add_rows(out, first, row_step, step, vectors, row, start, stop)
+    band = n_rows
+    if step != 1 and shape == FULL:  # unbroken stretches of memory, whose sums stay in cache
+        n_bands = -(-n_rows // (threads * _LONGEST_TURN))
+        turn = -(-n_rows // (n_bands * threads * ROWS)) * ROWS
+        band = threads * turn
+    for band_top in range(0, n_rows, band):
+        for begin in range(0, depth, stretch):
+            for top in range(
+                band_top + thread * turn, min(band_top + band, n_rows), threads * turn
+            ):
+                for row in range(top, min(top + turn, n_rows), ROWS):
+                    start = max(begin, row) if shape == UPPER else begin
+                    end = min(depth, row + ROWS) if shape == LOWER else depth
+                    stop = min(begin + stretch, end)
+                    if start < stop:
+                        add_rows(out, first, row_step, step, vectors, row, start, stop)
 
 
 def add_rows(

@@ -7,11 +7,14 @@ import numpy as np
 from rbridge.arrays import Floats
 from rbridge.families import Outcome
 
+from ..constants import ROW_STRETCH, SHARED_ROWS
+from ..engine.algebra import assign
+from ..engine.cox import Risks
 from ..engine.links import COX
 from ..engine.loss import Loss, deviance, evaluate, freeze_curvature
 from ..machine import LANES, as_array, entry
 from ..setup.losses import assemble_loss
-from .products import Array
+from .products import Array, share_out
 
 GRADIENT, CHANGE, CURVATURE, DEVIANCE = range(4)
 _NO_SHIFT = np.empty((0, LANES), np.float32)
@@ -33,12 +36,19 @@ class Anchor(NamedTuple):
 
 
 class Rows:
-    """The loss of an outcome with one output."""
+    """The loss of an outcome with one output.
 
-    def __init__(self, outcome: Outcome) -> None:
-        self._loss = assemble_loss(outcome)
-        self._offset = as_array(self._loss.eta).copy()
-        self.n = self._loss.n
+    It is evaluated a stretch of rows at a time, which stays in cache for every λ, and which threads
+    can share. Cox's rows depend on each other, so they are one stretch.
+    """
+
+    def __init__(self, outcome: Outcome, threads: int) -> None:
+        whole = self._whole = assemble_loss(outcome)
+        self._offset, self.n = as_array(whole.eta).copy(), whole.n
+        self._losses = [whole]  # one for each thread
+        if whole.family != COX and self.n > ROW_STRETCH:
+            count = threads if self.n > SHARED_ROWS else 1
+            self._losses = [_stretch_of(whole) for _ in range(count)]
 
     def gradient(self, eta: Floats) -> Floats:
         """Return the gradient in eta, with shape (lanes, n)."""
@@ -59,35 +69,67 @@ class Rows:
         return out
 
     def deviances(self, eta: Floats) -> Floats:
-        out = np.empty((1, LANES))
-        self._visit(DEVIANCE, eta, _NO_SHIFT, out)
-        return np.asarray(out[0])
+        by_stretch = np.empty((-(-self.n // self._losses[0].stride), LANES))
+        self._visit(DEVIANCE, eta, _NO_SHIFT, by_stretch)
+        return np.asarray(by_stretch.sum(axis=0) + self._whole.constant)
 
     def _visit(self, job: int, eta: Floats, shift: Array, values: Floats) -> None:
-        _visit(self._loss, self._offset, job, eta, shift, values)
+        def share(thread: int, threads: int) -> None:
+            loss, shared = self._losses[thread], (self._whole, self._offset)
+            _visit(loss, *shared, job, eta, shift, values, thread, threads)
+
+        share_out(share, len(self._losses))
+
+
+def _stretch_of(whole: Loss) -> Loss:
+    """Return a loss of the same family, with room for a stretch of rows."""
+    loss = Loss(family=whole.family, stride=ROW_STRETCH, dispersion=whole.dispersion, risks=Risks())
+    loss.allocate(ROW_STRETCH, "y weights eta mean gradient root share")
+    return loss
 
 
 @entry
-def _visit(loss: Loss, offset: Floats, job: int, eta: Floats, shift: Array, values: Floats) -> None:
-    """Evaluate the loss at ``eta + shift``, one λ at a time, and do a job with it."""
-    for lane in range(LANES):
-        for i in range(loss.n):
-            loss.eta[i] = offset[i] + eta[lane, i]
-        for i in range(len(shift)):
-            loss.eta[i] += shift[i, lane]
-        evaluate(loss)
-        if job == GRADIENT:
-            for i in range(loss.n):
-                values[lane, i] = loss.gradient[i]
-        elif job == CHANGE:
-            for i in range(loss.n):
-                shift[i, lane] = loss.gradient[i] - values[lane, i]
-        elif job == CURVATURE and loss.family == COX:  # a bound on the Hessian, which is dense
-            for i in range(loss.n):
-                values[lane, i] = loss.weights[i] * loss.mean[i]
-        elif job == CURVATURE:
-            freeze_curvature(loss)
-            for i in range(loss.n):
-                values[lane, i] = loss.root[i] * loss.root[i]
-        else:
-            values[0, lane] = deviance(loss)
+def _visit(
+    loss: Loss,
+    whole: Loss,
+    offset: Floats,
+    job: int,
+    eta: Floats,
+    shift: Array,
+    values: Floats,
+    thread: int,
+    threads: int,
+) -> None:
+    """Evaluate one thread's stretches at ``eta + shift``, a λ at a time, and do a job with each."""
+    count = -(-whole.n // loss.stride)
+    for stretch in range(count * thread // threads, count * (thread + 1) // threads):
+        top = stretch * loss.stride
+        n = loss.n = min(loss.stride, whole.n - top)
+        if count > 1:
+            assign(loss.y[:n], 1.0, whole.y[top:])
+            assign(loss.weights[:n], 1.0, whole.weights[top:])
+        offsets, shifts = offset[top:], shift[top : top + n]
+        for lane in range(LANES):
+            etas = eta[lane, top:]
+            for i in range(n):
+                loss.eta[i] = offsets[i] + etas[i]
+            for i in range(len(shifts)):
+                loss.eta[i] += shifts[i, lane]
+            evaluate(loss)
+            if job == DEVIANCE:
+                values[stretch, lane] = deviance(loss) - loss.constant
+                continue
+            by_row = values[lane, top:]
+            if job == GRADIENT:
+                for i in range(n):
+                    by_row[i] = loss.gradient[i]
+            elif job == CHANGE:
+                for i in range(n):
+                    shifts[i, lane] = loss.gradient[i] - by_row[i]
+            elif loss.family == COX:  # a bound on the Hessian, which is dense
+                for i in range(n):
+                    by_row[i] = loss.weights[i] * loss.mean[i]
+            else:
+                freeze_curvature(loss)
+                for i in range(n):
+                    by_row[i] = loss.root[i] * loss.root[i]

@@ -6,7 +6,7 @@ from .algebra import add
 from .columns import combine, empty_pool, load_columns
 from .costs import bound_cost, copy_cost, pass_cost, watch_cost
 from .couplings import move_quadratic
-from .descent import FINISHED, NEEDS_MEMORY, SATURATED, STALLED, Descent, begin, descend
+from .descent import FINISHED, NEEDS_MEMORY, PAUSED, SATURATED, STALLED, Descent, begin, descend
 from .entrants import activate
 from .limits import held_value, stops_at_zero
 from .loss import deviance, evaluate, freeze_curvature
@@ -60,6 +60,8 @@ def follow_path(driver: Driver) -> int:
         _seed(driver)
     while driver.point < driver.stop:
         if driver.phase == STARTING:
+            if 0 < driver.screen.pause_at <= driver.screen.passes:
+                return PAUSED
             state.penalty.lam = driver.lambdas[driver.point]
             descent.tolerance = driver.tolerances[driver.point]
             begin(descent, driver.extrapolations[driver.point])
@@ -131,7 +133,8 @@ def _seed(driver: Driver) -> None:
 def _screen_outside(driver: Driver) -> bool:
     """List the candidates, and return whether the bound leaves any in doubt at this λ.
 
-    A full pass tightens the bound. It is made once watching candidates has cost as much as one.
+    A full pass tightens the bound. It is made once watching candidates has cost as much as one,
+    or on a coarse copy, before the working set is given more room.
     Once it costs less to watch all that is left outside than to bound it, all are candidates.
     """
     screen, state = driver.screen, driver.descent.state
@@ -144,7 +147,8 @@ def _screen_outside(driver: Driver) -> bool:
     if not find_candidates(screen, state, driver.margin):
         return False
     admitting = screen.n_candidates * (watch_cost(state) + copy_cost(state))
-    if screen.time_lost + admitting > pass_cost(state):
+    crowded = state.active.size + state.idle.size + screen.n_candidates > driver.capacity
+    if screen.time_lost + admitting > pass_cost(state) or (crowded and len(screen.storage.shorts)):
         full_pass(screen, state)
         release_idle(state.idle, state.penalty.limits)
         bound_gradients(screen, state)

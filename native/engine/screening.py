@@ -6,7 +6,7 @@ theirs plus a rest: a column's gradient is the same mix of its own, give or take
 
 from math import sqrt
 
-from ..constants import COSINE_ROUNDING, DEPENDENT_ANCHOR, TINY
+from ..constants import DEPENDENT_ANCHOR, TINY
 from ..machine import (
     WIDTH,
     FloatVector,
@@ -23,12 +23,18 @@ from .algebra import add, assign, clear, dot
 from .costs import pass_cost
 from .couplings import QUADRATIC, coupling_gradient
 from .state import State
-from .storage import multiply_transposed
+from .storage import Storage, multiply_transposed
 
 
 class Screen(Struct):
     """A vector here is one output's gradient over the root weights, then pcLasso's extra rows."""
 
+    # What a pass reads: X or a coarse copy. ``(column − center) * factor`` is the standardised one.
+    storage: Storage
+    center: FloatVector
+    factor: FloatVector
+    rounding: float  # the most that a cosine is off
+    pause_at: int  # the count of passes at which Python may put in that copy; 0 for never
     capacity: int
     passes: int  # so far; the newest `capacity` of them are anchors
     anchors: FloatVector  # of unit length
@@ -68,7 +74,7 @@ def full_pass(screen: Screen, state: State) -> None:
     """Make an anchor of each output's vector, in place of the oldest, and set its cosines."""
     columns, count, p = state.columns, len(screen.column), state.columns.storage.p
     raw = screen.products[: columns.outputs * p]
-    multiply_transposed(raw, columns.storage, state.loss.gradient, columns.stride)
+    multiply_transposed(raw, screen.storage, state.loss.gradient, columns.stride)
     for output in range(columns.outputs):
         slot, summed = screen.passes % screen.capacity, 0.0
         inverse = 1 / max(_present_vector(screen, state, output), TINY)
@@ -78,7 +84,7 @@ def full_pass(screen: Screen, state: State) -> None:
         for i in range(len(rows)):
             summed += rows[i]
         for j in range(p):
-            products[j] = (products[j] - summed * columns.center[j]) * columns.inverse_scale[j]
+            products[j] = (products[j] - summed * screen.center[j]) * screen.factor[j]
         for e in range(count):
             gradient = products[screen.column[e]]
             if state.coupling.kind == QUADRATIC:
@@ -132,7 +138,7 @@ def bound_gradients(screen: Screen, state: State) -> None:
         clear(mix)
         slack = _project(screen, screen.rest, mix, count)
         for a in range(count):
-            slack += COSINE_ROUNDING * abs(mix[a])
+            slack += screen.rounding * abs(mix[a])
         out = screen.products if interleaved else screen.bound[first:]
         for e in range(0, size, WIDTH):
             estimate = splat(0.0)

@@ -6,18 +6,29 @@ from rbridge.arrays import Matrix
 from rbridge.inputs import is_sparse
 
 from ..constants import CACHED_CELLS
-from ..machine import WIDTH, FloatVector, IndexVector, IntVector, SingleVector, Struct, kernel
+from ..machine import (
+    WIDTH,
+    FloatVector,
+    IndexVector,
+    IntVector,
+    ShortVector,
+    SingleVector,
+    Struct,
+    kernel,
+)
 from .algebra import add_dots, add_rows, clear
 
 BY_COLUMN, BY_ROW, SPARSE = range(3)
+_FIELDS = {np.float64: "doubles", np.float32: "singles", np.int16: "shorts"}
 
 
 class Storage(Struct):
     order: int
     n: int
     p: int
-    doubles: FloatVector  # one of these two is empty
+    doubles: FloatVector  # only one of these three is not empty
     singles: SingleVector
+    shorts: ShortVector  # a coarse copy, which only full passes read
     lines: IntVector  # where each column (each row, if BY_ROW) starts
     rows: IndexVector  # of each stored value, if SPARSE
 
@@ -28,7 +39,7 @@ def wrap(X: Matrix) -> Storage:
     if is_sparse(X):
         return Storage(order=SPARSE, n=n, p=p, doubles=X.data, lines=X.indptr, rows=X.indices)
     order, lines = (BY_COLUMN, X.T) if X.flags.f_contiguous else (BY_ROW, X)
-    cells = {"singles" if X.dtype == np.float32 else "doubles": lines}
+    cells = {_FIELDS[X.dtype.type]: lines}
     return Storage(order=order, n=n, p=p, lines=np.arange(0, n * p, lines.shape[1]), **cells)
 
 
@@ -68,6 +79,8 @@ def multiply_transposed(
         for column in range(storage.p):
             for v in range(len(vectors) // stride):
                 out[v * storage.p + column] = sparse_dot(storage, column, vectors[v * stride :])
+    elif len(storage.shorts):
+        _dense_pass(out, storage, storage.shorts, vectors, stride)
     elif len(storage.singles):
         _dense_pass(out, storage, storage.singles, vectors, stride)
     else:

@@ -16,7 +16,16 @@ from .compilation import entry, kernel
 from .lanes import WIDTH, exponential, load, logarithm, splat, store
 from .structs import Struct, padded
 from .tiles import TILE, add_tile
-from .vectors import FlagVector, FloatVector, IndexVector, IntVector, SingleVector, Vector, as_array
+from .vectors import (
+    FlagVector,
+    FloatVector,
+    IndexVector,
+    IntVector,
+    ShortVector,
+    SingleVector,
+    Vector,
+    as_array,
+)
 
 __all__ = [
     "LANES",
@@ -27,6 +36,7 @@ __all__ = [
     "IndexVector",
     "IntVector",
     "Lanes",
+    "ShortVector",
     "SingleVector",
     "Struct",
     "Vector",

@@ -72,17 +72,18 @@ def _window(context: Any, builder: Any, args: Any) -> tuple[Any, Any, Any]:
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     pointer, whole, mask = _window(context, builder, args)
-    kind, bits = pointer.type.pointee, signature.args[0].dtype.bitwidth
+    kind, dtype = pointer.type.pointee, signature.args[0].dtype
     result = cgutils.alloca_once(builder, kind)
     with builder.if_else(whole, likely=True) as (then, otherwise):
         with then:
             builder.store(builder.load(pointer, align=1), result)
         with otherwise:
-            name = f"llvm.masked.load.v{WIDTH}f{bits}.p0"
+            name = f"llvm.masked.load.v{WIDTH}{kind.element.intrinsic_name}.p0"
             builder.store(
                 call_llvm(builder, name, kind, [pointer, _INT(1), mask, kind(None)]), result
             )
-    return builder.load(result) if bits == 64 else builder.fpext(builder.load(result), _DOUBLES)
+    widen = builder.fpext if isinstance(dtype, types.Float) else builder.sitofp
+    return builder.load(result) if dtype == types.float64 else widen(builder.load(result), _DOUBLES)
 
 
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -156,8 +157,8 @@ def _logarithm(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _type_load(vector: Any, start: Any, stop: Any) -> Any:
-    floats = isinstance(vector, VectorType) and isinstance(vector.dtype, types.Float)
-    return _LANES if floats else None
+    readable = (types.float64, types.float32, types.int16)
+    return _LANES if isinstance(vector, VectorType) and vector.dtype in readable else None
 
 
 def _type_store(vector: Any, start: Any, stop: Any, lanes: Any) -> Any:

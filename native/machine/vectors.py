@@ -29,6 +29,7 @@ class Vector[Item](Protocol):
 
 type FloatVector = Vector[float]
 type SingleVector = Vector[float]
+type ShortVector = Vector[float]  # of 16-bit integers, which are read as doubles
 type IntVector = Vector[int]
 type IndexVector = Vector[int]
 type FlagVector = Vector[bool]
@@ -36,6 +37,7 @@ type FlagVector = Vector[bool]
 DTYPES = {
     "FloatVector": "float64",
     "SingleVector": "float32",
+    "ShortVector": "int16",
     "IntVector": "int64",
     "IndexVector": "int32",
     "FlagVector": "bool",

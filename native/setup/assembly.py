@@ -8,7 +8,9 @@ from ..constants import (
     ANCHORS,
     ANCHORS_PER_CLASS,
     BATCH,
+    COARSE_AFTER,
     COLUMN_OVERHEAD,
+    COSINE_ROUNDING,
     DENSE_CELL,
     LARGEST_FACTOR,
     LBFGS_PAIRS,
@@ -36,6 +38,7 @@ from ..engine.state import State
 from ..engine.storage import SPARSE, wrap
 from ..engine.working_set import ActiveSet, IdleSet
 from ..machine import WIDTH, as_array, padded
+from .coarse_copy import suits_coarse_copy
 from .losses import assemble_loss
 from .program import Program
 from .quadratic import group_factors, quadratic_coupling
@@ -76,6 +79,7 @@ def grow(driver: Driver, capacity: int) -> None:
     """Let the working set hold so many coordinates. The fit is kept, and the factor is not."""
     descent, state = driver.descent, driver.descent.state
     columns, pre, lbfgs, height = state.columns, descent.pre, descent.lbfgs, len(state.scratch)
+    _drop_scratch(driver)  # before the larger arrays are made
     capacity = driver.capacity = lbfgs.capacity = padded(min(capacity, len(columns.column)))
     state.active.allocate(capacity + 1, "coordinate block runs")
     state.active.allocate(capacity, "leaving block_pinned")
@@ -119,13 +123,19 @@ def grow(driver: Driver, capacity: int) -> None:
 
 def drop_caches(driver: Driver) -> None:
     """Free the largest arrays, none of which holds the fit. `grow` brings them back."""
+    _drop_scratch(driver)
+    columns = driver.descent.state.columns
+    as_array(columns.slot).fill(-1)
+    columns.pool, columns.pool_used, driver.pool_dropped = np.empty(0), 0, True
+
+
+def _drop_scratch(driver: Driver) -> None:
+    if not driver.capacity:
+        return
     descent, columns = driver.descent, driver.descent.state.columns
     pre, lbfgs, nothing = descent.pre, descent.lbfgs, np.empty(0)
-    columns.pool = columns.values = pre.factor.cells = pre.gram = pre.system = nothing
+    columns.values = pre.factor.cells = pre.gram = pre.system = pre.groups.divided.cells = nothing
     pre.products = pre.weighted = lbfgs.steps = lbfgs.changes = descent.pins.corrections = nothing
-    pre.groups.divided.cells = nothing
-    as_array(columns.slot).fill(-1)
-    columns.pool_used, driver.pool_dropped = 0, True
 
 
 def _columns(program: Program) -> StandardColumns:
@@ -206,6 +216,8 @@ def _screen(program: Program, state: State) -> Screen:
     capacity = max(ANCHORS + ANCHORS_PER_CLASS * (min(outputs, MOST_ANCHOR_CLASSES) - 1), outputs)
     height, column = columns.stride + extra, program.columns[:count]
     screen = Screen(capacity=capacity, column=column)
+    screen.rounding = COSINE_ROUNDING
+    screen_on_original(screen, columns, program)
     screen.entry_step, screen.output_step = (outputs, 1) if program.pooled else (1, count)
     screen.allocate(capacity * max(height, capacity), "anchors basis basis_mixes mix")
     screen.allocate(height, "row_scales rest")
@@ -222,6 +234,14 @@ def _screen(program: Program, state: State) -> Screen:
     if program.known_gradient is not None:
         _add_first_anchors(screen, *program.known_gradient)
     return screen
+
+
+def screen_on_original(screen: Screen, columns: StandardColumns, program: Program) -> None:
+    """Let the passes read X itself, until so many more have been made that a coarse copy pays."""
+    screen.storage, screen.center = columns.storage, columns.center
+    screen.factor = columns.inverse_scale
+    if suits_coarse_copy(program.design):
+        screen.pause_at = max(screen.passes, program.outputs) + COARSE_AFTER * program.outputs
 
 
 def _add_first_anchors(screen: Screen, in_rows: Floats, in_columns: Floats) -> None:

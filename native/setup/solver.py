@@ -5,12 +5,20 @@ import numpy as np
 from rbridge.arrays import Floats, Ints
 from rbridge.progress import report_lambdas
 
-from ..constants import FIRST_CAPACITY, LEAST_MARGIN, MOST_MARGIN, TALL_FORESIGHT, WIDE_FORESIGHT
+from ..constants import (
+    FIRST_CAPACITY,
+    LEAST_MARGIN,
+    MOST_MARGIN,
+    TALL_FORESIGHT,
+    THRIFTY_GROWTH,
+    WIDE_FORESIGHT,
+)
 from ..engine.descent import NEEDS_MEMORY, PAUSED, STALLED
 from ..engine.driver import SEEDING, STARTING, follow_path
 from ..engine.penalty import CONVEX
 from ..machine import as_array
-from .assembly import assemble, drop_caches, grow
+from .assembly import assemble, drop_caches, grow, screen_on_original
+from .coarse_copy import screen_on_coarse_copy
 from .program import Program, Record
 
 
@@ -70,6 +78,7 @@ class Solver:
     def release(self) -> None:
         """Free the copied columns and the preconditioner until the next ``plan``."""
         drop_caches(self.driver)
+        screen_on_original(self.driver.screen, self.state.columns, self.program)
         self._released = True
 
     def solve_point(self, point: int, tolerance: float) -> int:
@@ -111,8 +120,13 @@ class Solver:
             if status not in (PAUSED, NEEDS_MEMORY):
                 return status
             report_lambdas(under_way=driver.point)
+            if 0 < driver.screen.pause_at <= driver.screen.passes:
+                driver.screen.pause_at = 0
+                if self.convex:  # a concave fit can depend on which columns were watched
+                    screen_on_coarse_copy(driver.screen, self.program.design)
             if status == NEEDS_MEMORY and driver.needed > driver.capacity:
-                grow(driver, 2 * driver.needed)
+                thrifty = len(driver.screen.storage.shorts)  # to make up for the coarse copy
+                grow(driver, int((THRIFTY_GROWTH if thrifty else 2) * driver.needed))
             elif status == NEEDS_MEMORY:
                 self._widen_record(2 * (driver.n_recorded + self.state.active.size))
 

@@ -9,6 +9,7 @@ from random_problems import draw_outcome
 from rbridge_native import regression
 from rbridge_native.batch import path as batch_path
 from rbridge_native.batch import products
+from rbridge_native.batch import rows as batch_rows
 from rbridge_native.batch.anderson import Anderson
 from rbridge_native.batch.costs import Costs
 from rbridge_native.routes import homotopy, large_paths
@@ -65,7 +66,7 @@ def batches(monkeypatch, request):
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
-    n=st.integers(1, 450),
+    n=st.integers(1, 450) | st.just(4500),
     depth=st.integers(1, 1100),
     width=st.sampled_from([16, 32, 48]),
     order=st.sampled_from("CF"),
@@ -328,3 +329,19 @@ def test_a_tall_sparse_fit_equals_the_dense_one(fit_intercept):
     options |= {"penalty_factor": np.append([0, np.inf], np.ones(28)), "tol": 1e-7}
     stored, dense = (rb.fit_path(each, y, "lasso", **options) for each in (X, X.toarray()))
     assert_allclose(stored.coef, dense.coef, atol=1e-6)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "probit", "cox"])
+def test_the_loss_in_stretches_of_rows_is_the_whole_loss_on_any_number_of_threads(
+    monkeypatch, family
+):
+    monkeypatch.setattr(batch_rows, "SHARED_ROWS", 0)
+    X, y, rng = simulate(family, 1001, 40)
+    options = {"sample_weight": rng.uniform(1, 2, 1001), "offset": rng.normal(size=1001)}
+    outcome, eta = read_task(X, y, family=family, **options).outcome, rng.normal(size=(16, 1001))
+    one, three = batch_rows.Rows(outcome, 1), batch_rows.Rows(outcome, 3)
+    whole = eta[:, None] + outcome.offset
+    assert_allclose(one.deviances(eta), outcome.deviance(whole), rtol=1e-10)
+    assert_allclose(one.gradient(eta)[3], outcome.gradient(whole[3])[0], atol=1e-13)
+    assert_array_equal(three.deviances(eta), one.deviances(eta))
+    assert_array_equal(three.gradient(eta), one.gradient(eta))
