@@ -1,11 +1,13 @@
 """An inverse of ``Z'WZ + D`` in single precision. It only steers, so its rounding does no harm."""
 
+from functools import partial
+
 import numpy as np
 
 from rbridge.arrays import Floats
 
 from ..constants import PANEL
-from .products import LOWER, UPPER, Array, aligned_zeros, multiply
+from .products import LOWER, UPPER, Array, aligned_zeros, multiply, share_out
 
 
 class Metric:
@@ -65,12 +67,17 @@ class Metric:
         if known == len(Z):
             return
         del self._hessian[known // PANEL :]
-        weights = row_weights.astype(np.float32)[:, None]
+        weights = row_weights.astype(np.float32)
         weighted = aligned_zeros((len(weights), PANEL), np.float32)
         for top in range(known // PANEL * PANEL, len(Z), PANEL):
-            panel = Z[top : top + PANEL]
-            np.multiply(panel.T, weights, out=weighted[:, : len(panel)])
+            share_out(partial(_weigh, weighted, Z[top : top + PANEL], weights), self._threads)
             self._hessian.append(multiply(Z[: top + PANEL], weighted, self._threads))
+
+
+def _weigh(out: Array, panel: Array, weights: Array, thread: int, threads: int) -> None:
+    """Write one thread's rows of the weighted transpose."""
+    rows = slice(len(out) * thread // threads, len(out) * (thread + 1) // threads)
+    np.multiply(panel.T[rows], weights[rows, None], out=out[rows, : len(panel)])
 
 
 def room_for(size: int) -> int:

@@ -6,10 +6,10 @@ from rbridge.arrays import Floats
 from rbridge.progress import report_lambdas
 
 from ..constants import LEAST_PROGRESS, SINGLE_REACH, STEERING_SHARE, SWEEP_PATIENCE
-from ..machine import LANES
+from ..machine import LANES, entry, read, write
 from .anderson import Anderson
 from .batch import Batch
-from .products import aligned_zeros
+from .products import Array, aligned_zeros
 
 
 class Sweeps:
@@ -31,16 +31,15 @@ class Sweeps:
         anderson = Anderson(np.sqrt(working.mean_square) / aims.min(), m + n)
         met: list[float] = []  # the largest residual of each sweep, over its aim
         least_at, aims_in_model = 0, aims / batch.scales
+        batch.beta = first_beta.copy()
         while self.count < self.most:
             self.count += 1
             np.add(first_shift, point[m:], out=shift)
             working.rows.change_in_rows(anchor, shift)
-            shift *= inverse_curvature  # the shift that gives this gradient in the model
-            batch.beta, result = first_beta + point[:m], anderson.result()
-            np.subtract(point[m:], shift, out=result[m:])
+            result = anderson.result()
+            _begin_sweep(batch.beta, shift, result, first_beta, point, inverse_curvature)
             met.append((working.sweep(batch.beta, base, shift, levels) / aims_in_model).max())
-            result[m:] += shift
-            np.subtract(batch.beta, first_beta, out=result[:m], casting="same_kind")
+            _end_sweep(result, batch.beta, shift, first_beta)
             if met[-1] <= 1:
                 np.add(first_shift, result[m:], out=shift)
                 batch.gradient = working.gradient(anchor, shift)
@@ -53,3 +52,33 @@ class Sweeps:
             anderson.mix(point)
             report_lambdas(under_way=0)  # a batch can take many seconds
         return False
+
+
+@entry
+def _begin_sweep(
+    beta: Floats,
+    shift: Array,
+    result: Array,
+    first_beta: Floats,
+    point: Array,
+    inverse_curvature: Array,
+) -> None:
+    """Set beta, and turn a change in the rows' gradient into the shift that gives it in the model.
+
+    The result's rows take what the true shift has beyond that.
+    """
+    m = len(beta)
+    for j in range(m):
+        write(beta, j, read(first_beta, j) + read(point, j))
+    for i in range(len(shift)):
+        write(shift, i, read(shift, i) * read(inverse_curvature, i))
+        write(result, m + i, read(point, m + i) - read(shift, i))
+
+
+@entry
+def _end_sweep(result: Array, beta: Floats, shift: Array, first_beta: Floats) -> None:
+    m = len(beta)
+    for j in range(m):
+        write(result, j, read(beta, j) - read(first_beta, j))
+    for i in range(len(shift)):
+        write(result, m + i, read(result, m + i) + read(shift, i))

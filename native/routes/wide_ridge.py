@@ -112,7 +112,7 @@ def _residuals(problem: Problem, lambdas: Floats, fits: Solution) -> Floats:
     coef[..., columns] = fits.values
     eta = design.times(coef.reshape(fits.intercept.size, -1)).reshape(*fits.intercept.shape, -1)
     eta += fits.intercept[..., None] + (0 if outcome.offset is None else outcome.offset)
-    in_rows = np.array([outcome.gradient(each) for each in eta])
+    in_rows = outcome.gradient(eta)
     gradient, penalized = design.cross(in_rows)[..., columns], len(problem.ridge)
     gradient[..., :penalized] += (
         lambdas[:, None, None] * problem.ridge * fits.values[..., :penalized]
