@@ -97,7 +97,13 @@ def workers(data: Data) -> Iterator[Row]:
 
 
 def threads(data: Data) -> Iterator[Row]:
-    """One large fit on two threads and on one."""
+    """One large fit on two threads and on one, beside what the machine gives to BLAS itself."""
+    square, seconds = np.random.default_rng(0).random((2500, 2500)), []
+    for count in (1, 2):
+        with threadpool_limits(count):
+            seconds.append(timed(partial(np.matmul, square, square), enough=2.5)[0])
+    work = "for comparison, numpy's matrix product, two threads"
+    yield Row(work, "2500x2500", "one thread", seconds[1], seconds[0], "")
     for name, family in [
         ("genotypes 3000x10000", "gaussian"),
         ("independent 3000x2000", "gaussian"),

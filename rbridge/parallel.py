@@ -81,11 +81,7 @@ def workers_for(backend: str) -> str:
 def run_jobs[Item, Result](
     job: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None, prefer: str
 ) -> Iterator[Result]:
-    """Yield each item's result in order.
-
-    ``prefer`` is "threads" or "processes", which a joblib context can overrule; or "this process"
-    for threads in any context.
-    """
+    """Yield each item's result in order. ``prefer`` is "threads" or "processes"."""
     if n_jobs is None and "joblib" not in sys.modules:  # then no joblib context can be open
         n_jobs = 1
     if n_jobs == 1:
@@ -94,10 +90,9 @@ def run_jobs[Item, Result](
     from joblib import Parallel, delayed
     from joblib.parallel import get_active_backend
 
-    hint = {"require": "sharedmem"} if prefer == "this process" else {"prefer": prefer}
-    backend, _ = get_active_backend(**hint)
+    backend, _ = get_active_backend(prefer=prefer)
     return_as = "generator" if backend.supports_return_generator else "list"
-    parallel = Parallel(n_jobs, return_as=return_as, batch_size=1, **hint)
+    parallel = Parallel(n_jobs, prefer=prefer, return_as=return_as, batch_size=1)
     yield from parallel(delayed(_run)(job, item) for item in items)
 
 

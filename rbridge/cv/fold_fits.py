@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ from ..arrays import Floats, Ints
 from ..fit import fit_task
 from ..parallel import run_jobs
 from ..penalties import Penalty
-from ..problem import Task, pose
+from ..problem import Problem, Task, pose
 from ..relaxing import TOO_FEW_ROWS, Relaxer
 from ..solving import SATURATED, Continuation, Fit, describe_shortfall, saturation_floor, solve
 from .folds import Fold
 from .holdout import Holdout
+from .kept_path import KeptPath
 from .measures import as_loss, has_row_losses
 from .stopping import Curve, Rule, Stage
 from .training import Training
@@ -36,7 +37,7 @@ class FoldCurve:
     stage: Ints
     kkt: Floats  # of the λ values that were reached
     stop_reason: str | None
-    bookmark: object = None  # of its last fit; or the path itself, if that is kept open
+    bookmark: object = None  # of its last fit; or a KeptPath that ends there
 
     def followed_by(self, later: FoldCurve) -> FoldCurve:
         """Append the results at the next λ values."""
@@ -90,24 +91,26 @@ def visit_fold(
     training: Training, measure: str, tol: float, keep_open: bool, visit: Visit
 ) -> list[FoldCurve]:
     """Fit and score each request. The penalties share the fold's scaling, bases and components."""
-    train = cache(lambda: training.on(visit.fold.train))
+    train = cache(partial(training.on, visit.fold.train))
     holdout, curves, relaxer = Holdout(training.task, visit.fold, measure), [], None
+
+    def posed(penalty: Penalty) -> Problem:
+        return pose(train(), penalty)
+
     for penalty, lambdas, gamma, bookmark in visit.requests:
         with _naming_the_fold(penalty, visit.number):
             if gamma is not None:
                 if relaxer is None or relaxer.fit.problem.penalty != penalty:
-                    fit = solve(pose(train(), penalty), lambdas, tol)
+                    fit = solve(posed(penalty), lambdas, tol)
                     relaxer = Relaxer(fit, n_rows=len(visit.fold.train))
                 curves.append(_scored(relaxer.blend(gamma, len(lambdas)), holdout))
-                continue
-            if isinstance(bookmark, Continuation):
-                path = bookmark
+            elif keep_open:
+                path = bookmark if isinstance(bookmark, KeptPath) else KeptPath(tol, bookmark)
+                fit = path.extend(lambdas, partial(posed, penalty))
+                curves.append(replace(_scored(fit, holdout), bookmark=path))
             else:
-                problem = pose(train(), penalty)
-                path = Continuation(problem, tol, once=not keep_open, bookmark=bookmark)
-            curve = _scored(path.extend(lambdas), holdout)
-            curves.append(replace(curve, bookmark=path) if keep_open else curve)
-            del path  # before the next one takes its memory
+                fit = solve(posed(penalty), lambdas, tol, bookmark=bookmark)
+                curves.append(_scored(fit, holdout))
     return curves
 
 

@@ -231,8 +231,7 @@ class _Tuner:
                 visits.append(Visit(k + 1, fold, requests))
                 starts.append(due)
         job = partial(visit_fold, self.training, self.measure, self.tol, keep_open)
-        workers = "this process" if keep_open else workers_for(self.task.backend)
-        results = run_jobs(job, visits, self.n_jobs, workers)
+        results = run_jobs(job, visits, self.n_jobs, workers_for(self.task.backend))
         for visit, due, found in zip(visits, starts, results, strict=True):
             report_fold()
             for (search, at), curve in zip(due, found, strict=True):

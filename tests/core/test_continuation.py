@@ -1,12 +1,15 @@
 """A path that is fitted a few λ values at a time is the path that one call gives."""
 
+import pickle
+
 import numpy as np
 import pytest
 from core_data import LABELS, SETS, on_both_backends, simulate
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from random_problems import counting_work
 
 from rbridge import penalties as pen
+from rbridge.cv.kept_path import KeptPath
 from rbridge.optimality import kkt_residual
 from rbridge.problem import pose, read_task
 from rbridge.problem.grid import default_grid
@@ -92,3 +95,22 @@ def test_a_path_only_descends():
     run.extend(np.array([0.1]))
     with pytest.raises(ValueError, match="only descends"):
         run.extend(np.array([0.2]))
+
+
+@pytest.mark.parametrize("penalty", [pen.ElasticNet(0.5), pen.PCLasso(0.3)], ids=str)
+def test_a_kept_path_gives_the_same_bits_after_going_to_another_process(penalty):
+    X = np.random.default_rng(0).normal(size=(20, 300))
+    problem = pose(read_task(X, X[:, :5].sum(axis=1), groups=np.arange(300) // 25), penalty)
+    grid, kept, posed = default_grid(problem), KeptPath(1e-4, None), []
+
+    def pose_again():
+        posed.append(problem)
+        return problem
+
+    for stretch in grid[:40], grid[40:70]:
+        kept.extend(stretch, pose_again)
+    assert len(posed) == 1
+    sent = pickle.loads(pickle.dumps(kept))
+    here, there = (each.extend(grid[70:], pose_again).path().coef for each in (kept, sent))
+    assert len(posed) == 2
+    assert_array_equal(there, here)

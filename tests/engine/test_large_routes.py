@@ -284,7 +284,9 @@ def test_the_engine_takes_over_from_a_batch_that_fails(monkeypatch):
     assert batches.count(False) == 1
 
 
-@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "multinomial", "cox", "probit"])
+@pytest.mark.parametrize(
+    "family", ["gaussian", "binomial", "poisson", "multinomial", "cox", "probit"]
+)
 @pytest.mark.parametrize("standardize", [True, False])
 def test_wide_ridge_agrees_with_the_engine(family, standardize, monkeypatch):
     X, y, rng = simulate(family, 45, 600)
