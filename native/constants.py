@@ -214,7 +214,9 @@ DEPENDENT_COLUMN = 1e-10  # of its squared length: with less left to explain, a 
 
 # SPEED: the blockwise method for pcLasso
 
-BLOCKWISE_FROM = 4  # nonzero columns per row; the groups must be able to hold twice as many
+BLOCKWISE_FROM = 6  # nonzero columns per row, from which it is quicker than the engine
+LEAST_COMPONENTS = 8  # per row, in all groups: with fewer, the model cannot go far past that
+MOST_BLOCKWISE_ROWS = 600  # times the classes; beyond that, its factor takes all that it saves
 BLOCKWISE_AT_ONCE = 48  # rows, up to which starting with the engine costs more than it saves
 LEAST_BLOCK_RANK = 12  # in the mean; with fewer components, a block's overheads are most of it
 PROXIMAL_SHARE = 0.003  # of the other components' curvature, which the first is given

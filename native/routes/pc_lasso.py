@@ -14,8 +14,9 @@ from ..constants import (
     BLOCKWISE_AT_ONCE,
     BLOCKWISE_FROM,
     ENGINE_STRETCH,
-    LARGEST_FACTOR,
     LEAST_BLOCK_RANK,
+    LEAST_COMPONENTS,
+    MOST_BLOCKWISE_ROWS,
 )
 from ..machine import padded
 from .warm_starts import Bookmark, WarmStarts
@@ -29,8 +30,8 @@ def has_many_groups(problem: Problem) -> bool:
     if np.ptp(problem.outcome.weights):  # the columns would not be centred as the components are
         return False
     ranks = [len(part.axes) for part in quadratic.components]
-    large = sum(ranks) > max(2 * BLOCKWISE_FROM * n, LEAST_BLOCK_RANK * len(ranks))
-    return large and outputs * padded(n) < LARGEST_FACTOR
+    large = sum(ranks) > max(LEAST_COMPONENTS * n, LEAST_BLOCK_RANK * len(ranks))
+    return large and outputs * padded(n) <= MOST_BLOCKWISE_ROWS
 
 
 class ManyGroups:
