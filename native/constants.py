@@ -215,10 +215,11 @@ DEPENDENT_COLUMN = 1e-10  # of its squared length: with less left to explain, a 
 # SPEED: the blockwise method for pcLasso
 
 BLOCKWISE_FROM = 6  # nonzero columns per row, from which it is quicker than the engine
-LEAST_COMPONENTS = 8  # per row, in all groups: with fewer, the model cannot go far past that
+# Per row, in all groups. With fewer, the model stays small; with more, most blocks stay empty.
+BLOCKWISE_COMPONENTS = 8, 50
 MOST_BLOCKWISE_ROWS = 600  # times the classes; beyond that, its factor takes all that it saves
-BLOCKWISE_AT_ONCE = 48  # rows, up to which starting with the engine costs more than it saves
-LEAST_BLOCK_RANK = 12  # in the mean; with fewer components, a block's overheads are most of it
+BLOCKWISE_AT_ONCE = 100  # rows, up to which starting with the engine costs more than it saves
+LEAST_BLOCK_RANK = 0.5  # per row, in the mean; narrower blocks cost mostly overhead
 PROXIMAL_SHARE = 0.003  # of the other components' curvature, which the first is given
 OVERSHOOT, UNDERSHOOT_LEFT = 0.5, 0.7  # of the first slope: a search ends between − and + these
 LEAST_BRACKET_SHARE = 0.3  # by which a trial narrows the bracket, since the slope has sharp bends

@@ -1,5 +1,8 @@
 """Each group's columns in the basis of its principal components. No θ changes these tables."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from rbridge.arrays import Floats
@@ -24,6 +27,10 @@ class Tables(Struct):
     first_entries: IntVector
     first_axes: IntVector
     proximal_share: FloatVector  # of the first component's curvature in RR'
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A task remembers its tables, and may then be sent to another process."""
+        return partial(Tables, **{name: getattr(self, name) for name in self._layout}), ()
 
 
 def tables_for(problem: Problem) -> Tables:

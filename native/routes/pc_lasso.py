@@ -12,10 +12,10 @@ from rbridge.progress import report_lambdas
 from ..blockwise.solver import BlockSolver
 from ..constants import (
     BLOCKWISE_AT_ONCE,
+    BLOCKWISE_COMPONENTS,
     BLOCKWISE_FROM,
     ENGINE_STRETCH,
     LEAST_BLOCK_RANK,
-    LEAST_COMPONENTS,
     MOST_BLOCKWISE_ROWS,
 )
 from ..machine import padded
@@ -29,9 +29,10 @@ def has_many_groups(problem: Problem) -> bool:
         return False
     if np.ptp(problem.outcome.weights):  # the columns would not be centred as the components are
         return False
-    ranks = [len(part.axes) for part in quadratic.components]
-    large = sum(ranks) > max(LEAST_COMPONENTS * n, LEAST_BLOCK_RANK * len(ranks))
-    return large and outputs * padded(n) <= MOST_BLOCKWISE_ROWS
+    ranks = np.array([len(part.axes) for part in quadratic.components]) / n
+    few, many = BLOCKWISE_COMPONENTS
+    suits = few < ranks.sum() < many and ranks.mean() > LEAST_BLOCK_RANK
+    return bool(suits) and outputs * padded(n) <= MOST_BLOCKWISE_ROWS
 
 
 class ManyGroups:

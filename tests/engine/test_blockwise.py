@@ -1,10 +1,12 @@
 """pcLasso's blockwise method, against the engine and the independent check."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from random_problems import draw_outcome
 from rbridge_native import regression
 from rbridge_native.blockwise.solver import BlockSolver
@@ -130,3 +132,9 @@ def test_a_grid_may_start_far_above_the_first_column_and_end_at_zero():
     fit = solve(problem, np.array([1e6 * grid[0], grid[5], grid[-1], 0]), 1e-4)
     assert len(fit.lambdas) == 4
     assert kkt_residual(problem, fit.lambdas, fit.solution).max() <= 1e-4
+
+
+def test_a_task_that_was_fitted_can_go_to_another_process():
+    problem, grid = simulate()
+    here = solve(problem, grid, 1e-4).path().coef
+    assert_array_equal(solve(pickle.loads(pickle.dumps(problem)), grid, 1e-4).path().coef, here)
