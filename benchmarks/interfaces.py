@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -96,24 +96,26 @@ def workers(data: Data) -> Iterator[Row]:
     yield Row("`compare`, 12 splits, two workers", "colon", "one worker", two, one, same)
 
 
-def threads(data: Data) -> Iterator[Row]:
-    """One large fit on two threads and on one, beside what the machine gives to BLAS itself."""
-    square, seconds = np.random.default_rng(0).random((2500, 2500)), []
+def _on_one_and_two_threads[Result](work: Callable[[], Result]) -> Iterator[tuple[float, Result]]:
     for count in (1, 2):
         with threadpool_limits(count):
-            seconds.append(timed(partial(np.matmul, square, square), enough=2.5)[0])
+            timing = timed(work, enough=2.5)
+        yield timing
+
+
+def threads(data: Data) -> Iterator[Row]:
+    """One large fit on two threads and on one, beside what the machine gives to BLAS itself."""
+    square = np.random.default_rng(0).random((2500, 2500))
+    (one, _), (two, _) = _on_one_and_two_threads(partial(np.matmul, square, square))
     work = "for comparison, numpy's matrix product, two threads"
-    yield Row(work, "2500x2500", "one thread", seconds[1], seconds[0], "")
+    yield Row(work, "2500x2500", "one thread", two, one, "")
     for name, family in [
         ("genotypes 3000x10000", "gaussian"),
         ("independent 3000x2000", "gaussian"),
         ("blocks 50000x500", "binomial"),
     ]:
-        fit, runs = partial(rb.fit_path, *data.load(name, family), "lasso", family=family), []
-        for count in (1, 2):
-            with threadpool_limits(count):
-                runs.append(timed(fit, enough=2.5))
-        (one, alone), (two, shared) = runs
+        fit = partial(rb.fit_path, *data.load(name, family), "lasso", family=family)
+        (one, alone), (two, shared) = _on_one_and_two_threads(fit)
         same = "the same bits" if np.array_equal(alone.coef, shared.coef) else "ANOTHER FIT"
         yield Row(f"Lasso(), {family}, two threads", name, "one thread", two, one, same)
 

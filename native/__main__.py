@@ -26,7 +26,7 @@ def compile_all() -> None:
     _compile_batches(X)
     program = Program.of(pose(read_task(X, X[:, 0]), Lasso()))
     Homotopy(program).follow(np.ones(1), np.ones(1))
-    screen_on_coarse_copy(Screen(), program.design)
+    screen_on_coarse_copy(Screen(), program.design, 1)
     labels = kmeans(X, [2], seed=0, rough=False)
     for power in (1, 2):
         dispersion(X, labels, power)

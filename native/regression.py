@@ -17,6 +17,7 @@ from .routes import Route
 from .routes.bridge import solve_bridge
 from .routes.h_likelihood import HLikelihoodIntersection, HLikelihoodUnion
 from .routes.intersection import Intersection
+from .routes.krylov import KrylovRidge, suits_krylov
 from .routes.large_paths import LargePath, is_large
 from .routes.pc_lasso import ManyGroups, has_many_groups
 from .routes.product_model import ProductModel
@@ -65,12 +66,18 @@ def _route(problem: Problem, floor: float) -> Route:
             return Intersection(problem, floor)
         if has_many_groups(problem):
             return ManyGroups(problem, floor)
-        if is_wide_ridge(problem):
-            return WideRidge(problem, floor)
-        return LargePath(problem, floor) if is_large(problem) else WarmStarts(problem, floor)
+        if suits_krylov(problem):
+            return KrylovRidge(problem, partial(_descending_route, problem, floor))
+        return _descending_route(problem, floor)
     if form.bilevel:
         return ProductModel(problem, floor)
     return HLikelihoodIntersection(problem, floor) if tied else HLikelihoodUnion(problem, floor)
+
+
+def _descending_route(problem: Problem, floor: float) -> Route:
+    if is_wide_ridge(problem):
+        return WideRidge(problem, floor)
+    return LargePath(problem, floor) if is_large(problem) else WarmStarts(problem, floor)
 
 
 class _RoutedPath:

@@ -12,9 +12,9 @@ from threadpoolctl import ThreadpoolController
 
 
 @lru_cache(maxsize=1)
-def _controller(n_modules: int) -> Any:
-    """Finding the libraries takes milliseconds, so it is redone only after an import."""
-    return ThreadpoolController()
+def _blas_libraries(n_modules: int) -> list[Any]:
+    """Finding them takes milliseconds, so it is redone only after an import."""
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 class _BlasLimit:
@@ -23,29 +23,34 @@ class _BlasLimit:
     def __init__(self) -> None:
         self.lock = Lock()
         self._users: list[int] = []  # a thread appears once for each open request
-        self._first: Any = None  # the first user's limit, which knows the original counts
+        self._original: dict[Any, int] = {}  # each library's threads, before the first user
 
     def enter(self) -> None:
         with self.lock:
-            # Some builds keep a limit for each thread, so every user sets it.
-            limit = _controller(len(sys.modules)).limit(limits=1, user_api="blas")
+            libraries = _blas_libraries(len(sys.modules))
             if not self._users:
-                self._first = limit
+                self._original = {library: library.get_num_threads() for library in libraries}
+            for library in libraries:  # some builds keep a limit for each thread
+                library.set_num_threads(1)
             self._users.append(get_ident())
 
     def leave(self) -> None:
         with self.lock:
             self._users.remove(get_ident())
             if not self._users:
-                self._first.restore_original_limits()
+                self._restore()
 
     def after_fork(self) -> None:
         """Forget the parent's other threads, which a child does not have, and free the lock."""
         was_limited = bool(self._users)
         self._users = [user for user in self._users if user == get_ident()]
         if was_limited and not self._users:
-            self._first.restore_original_limits()
+            self._restore()
         self.lock.release()
+
+    def _restore(self) -> None:
+        for library, threads in self._original.items():
+            library.set_num_threads(threads)
 
 
 _blas = _BlasLimit()
@@ -69,8 +74,8 @@ def one_blas_thread() -> Iterator[None]:
 
 def blas_threads() -> int:
     """Return how many threads BLAS may use here, which one large fit takes as its own limit."""
-    libraries = _controller(len(sys.modules)).select(user_api="blas").info()
-    return int(min((library["num_threads"] for library in libraries), default=1))
+    libraries = _blas_libraries(len(sys.modules))
+    return int(min((library.get_num_threads() for library in libraries), default=1))
 
 
 def workers_for(backend: str) -> str:

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
+from numpy.testing import assert_allclose
 from scipy import sparse
 
 import rbridge as rb
@@ -216,6 +217,15 @@ def counting_work():
         yield work
     work.steps = sum(driver.descent.all_steps for driver in drivers)
     work.passes = sum(driver.screen.passes for driver in drivers)
+
+
+def assert_certified(fit, tol=1e-4):
+    assert fit.solution.kkt.max() <= tol
+    checked = kkt_residual(fit.problem, fit.lambdas, fit.solution)
+    assert checked.max() <= tol
+    assert_allclose(fit.solution.kkt, checked, atol=tol / 100)
+    eta = fit.problem.linear_predictor(fit.solution)
+    assert_allclose(fit.solution.deviance, fit.problem.outcome.deviance(eta), rtol=1e-9)
 
 
 def judge(seed, backend="native", other_outcome=False):

@@ -16,7 +16,7 @@ from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 from ..constants import ACROSS_DEPTH, ALONG_DEPTH, SHARED_PRODUCT
-from ..machine import LANES, entry
+from ..machine import LANES, entry, kernel
 from ..machine.internals import cgutils, has_wide_registers
 from ..machine.tiles import CACHE_LINE, emit_tile, tile_rows
 
@@ -26,7 +26,7 @@ FULL, LOWER, UPPER = range(3)  # where the matrix may be nonzero
 # The rows of a tile, and the bytes of each, whose running sums fit in the registers.
 ROWS, _TILE_BYTES = (8, 2 * CACHE_LINE) if has_wide_registers() else (6, CACHE_LINE)
 _TURN, _LONG_TURN = 96, 384  # rows that a thread takes at a time; multiples of either ROWS
-_LONGEST_TURN = 2048
+_LONGEST_TURN = 2048  # rows whose sums stay in the second cache
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
@@ -94,15 +94,20 @@ def _add_share(
         band = threads * turn
     for band_top in range(0, n_rows, band):
         for begin in range(0, depth, stretch):
-            for top in range(
-                band_top + thread * turn, min(band_top + band, n_rows), threads * turn
-            ):
+            band_end = min(band_top + band, n_rows)
+            for top in range(band_top + thread * turn, band_end, threads * turn):
                 for row in range(top, min(top + turn, n_rows), ROWS):
-                    start = max(begin, row) if shape == UPPER else begin
-                    end = min(depth, row + ROWS) if shape == LOWER else depth
-                    stop = min(begin + stretch, end)
+                    start, stop = _nonzero_terms(shape, row, begin, min(begin + stretch, depth))
                     if start < stop:
                         add_rows(out, first, row_step, step, vectors, row, start, stop)
+
+
+@kernel
+def _nonzero_terms(shape: int, row: int, start: int, stop: int) -> tuple[int, int]:
+    """Narrow a range of terms to where a triangle is nonzero, in ROWS rows from this one."""
+    if shape == UPPER:
+        return max(start, row), stop
+    return start, min(stop, row + ROWS) if shape == LOWER else stop
 
 
 def add_rows(

@@ -11,7 +11,7 @@ from .newton import Newton, residual, take_step, update_fitted
 
 class Driver(Struct):
     newton: Newton
-    previous: FloatVector  # the guess at the λ before
+    previous: FloatVector  # the fitted eta at the λ before
     floor: float  # the deviance below which the path ends
     steps: int  # on the whole path
     # The fit to start from, if it is still to be taken in:

@@ -57,10 +57,10 @@ class BlockSolver:
         driver.tolerances, driver.floor = tolerances, floor or -np.inf
         as_array(driver.extrapolations)[:] = extrapolations
         room = max(LOGGED_CELLS, len(newton.lassos.beta) + len(newton.lead))
+        driver.reserve(room, "logged_coordinates")
+        driver.reserve(room, "logged_values")
         status, logs = PAUSED, []
         while status == PAUSED:
-            driver.reserve(room, "logged_coordinates")
-            driver.reserve(room, "logged_values")
             first, status = driver.point, follow_path(driver)
             filled = slice(as_array(driver.counts)[first : driver.point].sum())
             log = as_array(driver.logged_coordinates), as_array(driver.logged_values)

@@ -62,17 +62,17 @@ def dot(left: FloatVector, right: FloatVector) -> float:
 @kernel
 def add_dots(out: FloatVector, matrix: FloatVector, rows: IntVector, vector: FloatVector) -> None:
     """Set ``out[i] += row_i · vector``, four rows at a time."""
-    n, last = len(vector), len(rows) - 1
+    n, last, zeros = len(vector), len(rows) - 1, load(vector, 0, 0)  # in the vector's precision
     for i in range(0, len(rows), 4):
         a, b = matrix[rows[i] :], matrix[rows[min(i + 1, last)] :]
         c, d = matrix[rows[min(i + 2, last)] :], matrix[rows[min(i + 3, last)] :]
-        sum_a, sum_b, sum_c, sum_d = splat(0.0), splat(0.0), splat(0.0), splat(0.0)
+        sum_a, sum_b, sum_c, sum_d = zeros, zeros, zeros, zeros
         for j in range(0, n, WIDTH):
             lanes = load(vector, j, n)
-            sum_a += lanes * load(a, j, n)
-            sum_b += lanes * load(b, j, n)
-            sum_c += lanes * load(c, j, n)
-            sum_d += lanes * load(d, j, n)
+            sum_a = sum_a + lanes * load(a, j, n)
+            sum_b = sum_b + lanes * load(b, j, n)
+            sum_c = sum_c + lanes * load(c, j, n)
+            sum_d = sum_d + lanes * load(d, j, n)
         out[i] += total(sum_a)
         if i + 1 <= last:
             out[i + 1] += total(sum_b)
@@ -88,14 +88,14 @@ def add_rows(out: FloatVector, matrix: FloatVector, rows: IntVector, factors: Fl
 
     It runs backwards and `add_dots` forwards, so each starts on rows that the other left in cache.
     """
-    n, last = len(out), len(rows) - 1
+    n, last, zeros = len(out), len(rows) - 1, load(out, 0, 0)  # in the precision of `out`
     for i in range(last // 4 * 4, -1, -4):
         a, b = matrix[rows[i] :], matrix[rows[min(i + 1, last)] :]
         c, d = matrix[rows[min(i + 2, last)] :], matrix[rows[min(i + 3, last)] :]
-        of_a = splat(factors[i])
-        of_b = splat(factors[i + 1] if i + 1 <= last else 0.0)
-        of_c = splat(factors[i + 2] if i + 2 <= last else 0.0)
-        of_d = splat(factors[i + 3] if i + 3 <= last else 0.0)
+        of_a = zeros + factors[i]
+        of_b = zeros + (factors[i + 1] if i + 1 <= last else 0.0)
+        of_c = zeros + (factors[i + 2] if i + 2 <= last else 0.0)
+        of_d = zeros + (factors[i + 3] if i + 3 <= last else 0.0)
         for j in range(0, n, WIDTH):
             pair = of_a * load(a, j, n) + of_b * load(b, j, n)
             store(out, j, n, load(out, j, n) + pair + of_c * load(c, j, n) + of_d * load(d, j, n))

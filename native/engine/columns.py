@@ -27,6 +27,7 @@ class StandardColumns(Struct):
     inverse_scale: FloatVector
     length: FloatVector  # the root mean square, once standardised
     product_cost: float  # nanoseconds for one product with one column
+    by_row_cost: float  # and for its products with all, if a sparse X is also stored by row; or 0
     pool: FloatVector  # copies of dense columns, standardised and padded
     pool_used: int  # how many of its cells are taken
     slot: IntVector  # where each column lies in the pool, or −1
@@ -43,6 +44,11 @@ class StandardColumns(Struct):
     )
     starts: IntVector  # scratch: where WIDTH outputs start
     slots: IntVector  # multiples of the stride
+
+
+@kernel
+def output_of(columns: StandardColumns, coordinate: int) -> int:
+    return columns.output[coordinate] if columns.outputs > 1 else 0
 
 
 @kernel
@@ -227,6 +233,10 @@ def correlate(
         _correlate_outputs(out, columns, coordinates, vectors)
         return
     _pick(columns, coordinates)
+    if dense and len(vectors) == columns.stride:  # the commonest case, whose order is the set's
+        clear(out[: len(coordinates)])
+        add_dots(out, columns.pool, columns.picked[: len(coordinates)], vectors)
+        return
     for output in range(columns.outputs):
         picked = columns.picked[columns.ends[output] : columns.ends[output + 1]]
         places, done, n_vectors = columns.places[columns.ends[output] :], 0, len(vectors) // height

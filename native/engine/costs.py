@@ -6,6 +6,8 @@ No clock is read, so a fit is the same on every run.
 from math import inf
 
 from ..constants import (
+    COARSE_CELL,
+    COLUMN_OVERHEAD,
     COPY_BY_COLUMN,
     COPY_BY_ROW,
     DENSE_CELL,
@@ -21,6 +23,8 @@ from ..constants import (
     TALL,
     UNCACHED,
     UNCACHED_SLOWDOWN,
+    UPDATE_CELL,
+    UPDATE_ROW,
     WATCH_OVERHEAD,
     WATCH_PRODUCTS,
     WHITEN_ELEMENT,
@@ -49,15 +53,17 @@ def step_cost(state: State) -> float:
 
 
 @kernel
-def pass_cost(state: State) -> float:
-    """Estimate a full pass over X."""
-    return state.columns.outputs * state.columns.storage.p * state.columns.product_cost
+def pass_cost(state: State, coarse: bool) -> float:
+    """Estimate a full pass over X, or over its coarse copy."""
+    columns = state.columns
+    cost = COLUMN_OVERHEAD + COARSE_CELL * columns.storage.n if coarse else columns.product_cost
+    return columns.outputs * columns.storage.p * cost
 
 
 @kernel
 def bound_cost(state: State, anchors: int) -> float:
     """Estimate one screening bound: each output's rows are projected on every anchor."""
-    return 2 * (anchors + 1) * len(state.loss.eta) * DENSE_CELL
+    return 2 * (anchors + 1) * len(state.loss.eta) * DENSE_CELL * UNCACHED_SLOWDOWN
 
 
 @kernel
@@ -86,13 +92,15 @@ def primal_cost(state: State, first: int) -> float:
     if size > LARGEST_FACTOR:
         return inf
     solving = FACTOR_CELL * (size + 2 * first) * 2 / 3
-    each = (size + first) / 2 * (state.columns.product_cost + FACTOR_ELEMENT + solving)
-    return (size - first) * (PRIMAL_ROW + PRIMAL_ELEMENT * rows + each)
+    earlier, products = (size + first) / 2, state.columns.by_row_cost
+    if not products:
+        products = PRIMAL_ELEMENT * rows + earlier * state.columns.product_cost
+    return (size - first) * (PRIMAL_ROW + products + earlier * (FACTOR_ELEMENT + solving))
 
 
 @kernel
 def dual_cost(state: State, first: int) -> float:
-    """Estimate the same for the dual form, which is factored anew each time."""
+    """Estimate the same for the dual form."""
     size, rows = float(state.active.size), float(len(state.loss.eta))
     quadratic, has_norms = state.coupling.kind == QUADRATIC, state.penalty.has_norms
     if rows > min(size, LARGEST_FACTOR) or (quadratic and has_norms):
@@ -103,4 +111,18 @@ def dual_cost(state: State, first: int) -> float:
     if has_norms:
         vectors += state.active.n_runs
     gram = vectors * (DUAL_VECTOR + rows * (WHITEN_ELEMENT + FACTOR_CELL * rows / 2))
-    return gram + rows**2 * (FACTOR_ELEMENT + FACTOR_CELL * rows / 3)
+    return gram + min(dual_factor_cost(state), dual_update_cost(state, size - first))
+
+
+@kernel
+def dual_factor_cost(state: State) -> float:
+    """Estimate factoring the dual form's matrix anew."""
+    rows = float(len(state.loss.eta))
+    return rows**2 * (FACTOR_ELEMENT + FACTOR_CELL * rows / 3)
+
+
+@kernel
+def dual_update_cost(state: State, changes: float) -> float:
+    """Estimate updating its factor instead. Under norms, all the rank-one terms are renewed."""
+    rows = float(len(state.loss.eta))
+    return inf if state.penalty.has_norms else changes * rows * (UPDATE_ROW + UPDATE_CELL * rows)

@@ -43,6 +43,7 @@ from .costs import step_cost
 from .couplings import OVERLAP, QUADRATIC
 from .direction import Pins, clip, newton_direction
 from .entrants import active_residual, enter, idle_residual, update_idle_gradients
+from .extrapolation import Extrapolation, extrapolate
 from .lbfgs import Lbfgs, remember_step, resize_pairs
 from .line_search import Line, search
 from .loss import deviance
@@ -69,6 +70,7 @@ class Descent(Struct):
     lbfgs: Lbfgs
     pins: Pins
     line: Line
+    past: Extrapolation
     tolerance: float
     floor: float  # the deviance below which the path ends
     residual: float  # at the last look at the whole working set
@@ -86,7 +88,7 @@ class Descent(Struct):
 @kernel
 def begin(descent: Descent, extrapolation: float) -> None:
     """Start on a new λ: reset the counts, and continue the last stretch of the path."""
-    state, active = descent.state, descent.state.active
+    state = descent.state
     descent.usual_steps += (descent.steps - descent.usual_steps) / STEP_MEMORY
     descent.steps = descent.steps_without_progress = descent.failed_steps = 0
     descent.least_residual = descent.residual = descent.least_deviance = inf
@@ -96,9 +98,7 @@ def begin(descent: Descent, extrapolation: float) -> None:
         descent.lbfgs.n_pairs = 0
     update_penalty_gradient(state)
     active_residual(state)
-    for i in range(active.size):
-        active.direction[i] = extrapolation * (active.beta[i] - active.previous[i])
-        active.previous[i] = active.beta[i]
+    extrapolate(descent.past, state.active, extrapolation, state.penalty.shape == CONVEX)
     if extrapolation:
         _take_step(descent, EXTRAPOLATION_PRECISION)
     # From a poor start, many idle coordinates only seem to violate. Under pcLasso each of those
@@ -281,7 +281,7 @@ def _take_step(descent: Descent, precision: float) -> float:
     penalty.frozen = False
     descent.short_steps = descent.short_steps + 1 if bounded and length < 1 else 0
 
-    dropped = _drop_stopped(descent)
+    dropped = (bounded or _has_zero_block(state)) and _drop_stopped(descent)
     if dropped or frozen:
         update_penalty_gradient(state)
     if dropped or length:
@@ -290,6 +290,17 @@ def _take_step(descent: Descent, precision: float) -> float:
     state.work += step_cost(state)
     descent.all_steps += 1
     return length
+
+
+@kernel
+def _has_zero_block(state: State) -> bool:
+    """Return whether any active block under a norm is at zero, as after a step that failed."""
+    active, penalty = state.active, state.penalty
+    for run in range(active.n_runs if penalty.has_norms else 0):
+        k = active.block[active.runs[run]]
+        if penalty.norm_weight[k] > 0 and not penalty.norm[k]:
+            return True
+    return False
 
 
 @kernel

@@ -3,7 +3,7 @@
 from math import sqrt
 
 from ..constants import DEPENDENT_PIN, SMALL, STOP_SHORT, TINY
-from ..machine import FloatVector, Struct, kernel
+from ..machine import WIDTH, FloatVector, Struct, any_above, kernel, larger, load
 from .algebra import add, assign, clear, dot
 from .lbfgs import Lbfgs, inverse_hessian
 from .limits import held_squares, limit_ahead
@@ -39,12 +39,19 @@ def first_crossing(state: State, start: FloatVector) -> tuple[float, int, bool, 
     """
     active, penalty = state.active, state.penalty
     share, place, is_block, count = 1 / SMALL, -1, False, 0  # not infinity, which times 0 is NaN
-    for i in range(active.size):
-        speed = (start[i] - active.direction[i]) * active.sign[i]
-        gap = max((active.beta[i] + start[i]) * active.sign[i], 0.0)
-        count += (gap < speed) & (not active.leaving[i])  # a branch here would be guessed wrong
-        if gap < share * speed and not active.leaving[i]:
-            share, place = gap / speed, i
+    for first in range(0, active.size, WIDTH):
+        sign, begun = load(active.sign, first, active.size), load(start, first, active.size)
+        speeds = (begun - load(active.direction, first, active.size)) * sign
+        if not any_above(
+            max(share, 1.0) * speeds, (load(active.beta, first, active.size) + begun) * sign
+        ):
+            continue
+        for i in range(first, min(first + WIDTH, active.size)):
+            speed = (start[i] - active.direction[i]) * active.sign[i]
+            gap = max((active.beta[i] + start[i]) * active.sign[i], 0.0)
+            count += (gap < speed) & (not active.leaving[i])  # a branch would be guessed wrong
+            if gap < share * speed and not active.leaving[i]:
+                share, place = gap / speed, i
     if penalty.limits.present:
         for i in range(active.size):
             heading = active.direction[i] - start[i]
@@ -153,20 +160,40 @@ def clip(state: State) -> bool:
 
     Marks those coordinates as leaving, and returns whether there are any.
     """
-    active, penalty, any_leaving = state.active, state.penalty, False
-    if penalty.has_norms:
-        block_products(penalty.sums, active, active.radial, active.direction)
-    for i in range(active.size):
-        k, end = active.block[i], active.beta[i] + active.direction[i]
-        collapses = penalty.norm[k] > 0 and penalty.norm[k] + penalty.sums[k] <= 0
-        collapses = collapses and not held_squares(penalty.limits, k)
-        if collapses:
-            active.target[i] = 0.0
-        elif penalty.limits.present and not active.leaving[i]:
-            limit = _stop_ahead(state, i, active.direction[i])
-            if limit and end / limit > 1:
-                active.leaving[i], active.target[i] = True, limit
-        if active.leaving[i] or collapses or end * active.sign[i] < 0:
-            active.direction[i], any_leaving = active.target[i] - active.beta[i], True
-            active.leaving[i], active.block_pinned[i] = True, False
+    active, size, any_leaving = state.active, state.active.size, False
+    if state.penalty.limits.present:
+        _mark_at_limits(state)
+    if state.penalty.has_norms:
+        _mark_collapsing(state)
+    for first in range(0, size, WIDTH):
+        ends = load(active.beta, first, size) + load(active.direction, first, size)
+        marked = load(active.leaving, first, size)
+        if not any_above(larger(marked, -ends * load(active.sign, first, size)), 0.0):
+            continue
+        for i in range(first, min(first + WIDTH, size)):
+            if active.leaving[i] or (active.beta[i] + active.direction[i]) * active.sign[i] < 0:
+                active.direction[i], any_leaving = active.target[i] - active.beta[i], True
+                active.leaving[i], active.block_pinned[i] = True, False
     return any_leaving
+
+
+@kernel
+def _mark_at_limits(state: State) -> None:
+    """Mark as leaving each coordinate that would pass a limit other than zero."""
+    active = state.active
+    for i in range(active.size):
+        limit = 0.0 if active.leaving[i] else _stop_ahead(state, i, active.direction[i])
+        if limit and (active.beta[i] + active.direction[i]) / limit > 1:
+            active.leaving[i], active.target[i] = True, limit
+
+
+@kernel
+def _mark_collapsing(state: State) -> None:
+    """Mark as leaving each block whose part along its present direction would reach zero."""
+    active, penalty = state.active, state.penalty
+    block_products(penalty.sums, active, active.radial, active.direction)
+    for run in range(active.n_runs):
+        k = active.block[active.runs[run]]
+        if 0 < penalty.norm[k] <= -penalty.sums[k] and not held_squares(penalty.limits, k):
+            for i in range(active.runs[run], active.runs[run + 1]):
+                active.leaving[i], active.target[i] = True, 0.0

@@ -8,11 +8,19 @@ from .costs import bound_cost, copy_cost, pass_cost, watch_cost
 from .couplings import move_quadratic
 from .descent import FINISHED, NEEDS_MEMORY, PAUSED, SATURATED, STALLED, Descent, begin, descend
 from .entrants import activate
+from .extrapolation import start_history
 from .limits import held_value, stops_at_zero
 from .loss import deviance, evaluate, freeze_curvature
 from .penalty import CONVEX
 from .preconditioner import DIAGONAL
-from .screening import Screen, bound_gradients, find_candidates, full_pass, list_outside
+from .screening import (
+    Screen,
+    bound_gradients,
+    find_candidates,
+    full_pass,
+    list_outside,
+    wants_coarse_copy,
+)
 from .state import State, update_loss_gradient
 from .working_set import find_runs, make_idle, release_idle
 
@@ -60,7 +68,7 @@ def follow_path(driver: Driver) -> int:
         _seed(driver)
     while driver.point < driver.stop:
         if driver.phase == STARTING:
-            if 0 < driver.screen.pause_at <= driver.screen.passes:
+            if wants_coarse_copy(driver.screen, state):
                 return PAUSED
             state.penalty.lam = driver.lambdas[driver.point]
             descent.tolerance = driver.tolerances[driver.point]
@@ -106,7 +114,7 @@ def _load_working_set(state: State) -> None:
 def _seed(driver: Driver) -> None:
     """Set the working set, beta, eta and the loss's gradient from the seed."""
     pre, state, active = driver.descent.pre, driver.descent.state, driver.descent.state.active
-    state.idle.n_current = pre.covered = 0
+    state.idle.n_current = pre.covered = driver.descent.past.known = 0
     if state.penalty.has_norms:  # few steps may be needed, so a factor must earn its cost anew
         pre.form, pre.time_lost = DIAGONAL, 0.0
     free_block = len(state.penalty.norm) - 1
@@ -115,7 +123,7 @@ def _seed(driver: Driver) -> None:
         free = state.penalty.block[coordinate] == free_block
         if value or (free and not stops_at_zero(state.penalty.limits, coordinate)):
             activate(state, coordinate, beta=value, heading=value)
-            active.previous[active.size - 1] = driver.seed_previous[i]
+            start_history(active, active.size - 1, driver.seed_previous[i])
         else:
             make_idle(state.idle, coordinate)
     find_runs(active)
@@ -148,7 +156,9 @@ def _screen_outside(driver: Driver) -> bool:
         return False
     admitting = screen.n_candidates * (watch_cost(state) + copy_cost(state))
     crowded = state.active.size + state.idle.size + screen.n_candidates > driver.capacity
-    if screen.time_lost + admitting > pass_cost(state) or (crowded and len(screen.storage.shorts)):
+    if screen.time_lost + admitting > pass_cost(state, screen.coarse) or (
+        crowded and screen.coarse
+    ):
         full_pass(screen, state)
         release_idle(state.idle, state.penalty.limits)
         bound_gradients(screen, state)

@@ -3,9 +3,10 @@
 from math import copysign, inf, sqrt
 
 from ..constants import NEARLY_WORST, THRESHOLD_GROWTH, WEAKEST_ENTRANT
-from ..machine import kernel
+from ..machine import WIDTH, kernel, larger, largest, load, splat, store, total
 from .columns import correlate
 from .couplings import UNCOUPLED, coupling_gradient
+from .extrapolation import start_history
 from .limits import held_value, limit_ahead, stops_at_zero
 from .penalty import H_GROUP, held_gradient, hold
 from .state import State
@@ -15,20 +16,25 @@ from .working_set import block_products, find_runs
 @kernel
 def active_residual(state: State) -> float:
     """Set ``active.gradient``, and return its largest part; infinity if any is not finite."""
-    active, penalty, worst, summed = state.active, state.penalty, 0.0, 0.0
-    for i in range(active.size):
-        active.gradient[i] = active.loss_gradient[i] + active.penalty_gradient[i]
-        summed += active.gradient[i]
-    if not abs(summed) < inf:
+    active, penalty, size = state.active, state.penalty, state.active.size
+    sizes, summed = splat(0.0), splat(0.0)
+    for i in range(0, size, WIDTH):
+        gradient = load(active.loss_gradient, i, size) + load(active.penalty_gradient, i, size)
+        store(active.gradient, i, size, gradient)
+        sizes, summed = larger(abs(gradient), sizes), summed + gradient
+    if not abs(total(summed)) < inf:
         return inf
-    if penalty.has_norms:
-        block_products(penalty.sums, active, active.gradient, active.gradient)
-    for i in range(active.size):
-        k = active.block[i]
-        if not penalty.norm_weight[k]:
-            worst = max(worst, abs(active.gradient[i]))
-        elif i == 0 or k != active.block[i - 1]:
+    if not penalty.has_norms:
+        return largest(sizes)
+    block_products(penalty.sums, active, active.gradient, active.gradient)
+    worst = 0.0
+    for run in range(active.n_runs):
+        k = active.block[active.runs[run]]
+        if penalty.norm_weight[k]:
             worst = max(worst, sqrt(penalty.sums[k]) / penalty.residual_scale[k])
+        else:
+            for i in range(active.runs[run], active.runs[run + 1]):
+                worst = max(worst, abs(active.gradient[i]))
     return worst
 
 
@@ -148,7 +154,8 @@ def activate(state: State, coordinate: int, beta: float, heading: float) -> None
     active, i = state.active, state.active.size
     state.idle.in_working_set[coordinate] = active.was_active[coordinate] = True
     active.coordinate[i], active.block[i] = coordinate, state.penalty.block[coordinate]
-    active.beta[i], active.previous[i], active.radial[i] = beta, beta, 0.0
+    active.beta[i], active.radial[i] = beta, 0.0
+    start_history(active, i, beta)
     active.leaving[i] = False
     kinked = state.penalty.l1[coordinate] > 0 or stops_at_zero(state.penalty.limits, coordinate)
     active.sign[i] = copysign(1.0, heading) if kinked else 0.0

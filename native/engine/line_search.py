@@ -20,13 +20,13 @@ from ..constants import (
     TRUSTED_SHIFT,
     UNDERSHOOT,
 )
-from ..machine import FloatVector, Struct, kernel
+from ..machine import WIDTH, FloatVector, Struct, kernel, load, store
 from .algebra import any_beyond, assign, clear, dot
 from .columns import combine
 from .couplings import move_quadratic
 from .direction import first_crossing
 from .links import GAUSSIAN
-from .loss import evaluate
+from .loss import evaluate_rows, row_stretch
 from .state import State, update_penalty_gradient
 
 
@@ -41,13 +41,19 @@ def _move_to(line: Line, state: State, length: float) -> float:
     active, loss = state.active, state.loss
     for i in range(active.size):
         active.beta[i] = active.origin[i] + length * active.direction[i]
-    for row in range(len(loss.eta)):
-        loss.eta[row] = line.origin[row] + length * line.shift[row]
-    evaluate(loss)
+    slope, stretch = 0.0, row_stretch(loss)
+    for start in range(0, loss.n, stretch):
+        stop = min(start + stretch, loss.n)
+        for top in range(0, len(loss.eta), loss.stride):
+            eta, origin, shift = loss.eta[top:], line.origin[top:], line.shift[top:]
+            for i in range(start, stop, WIDTH):
+                store(eta, i, stop, load(origin, i, stop) + length * load(shift, i, stop))
+        evaluate_rows(loss, start, stop)
+        for top in range(0, len(loss.eta), loss.stride):
+            slope += dot(line.shift[top + start : top + stop], loss.gradient[top + start :])
     move_quadratic(state.coupling, active)
     update_penalty_gradient(state)
-    direction = active.direction[: active.size]
-    return dot(line.shift, loss.gradient) + dot(direction, active.penalty_gradient)
+    return slope + dot(active.direction[: active.size], active.penalty_gradient)
 
 
 @kernel

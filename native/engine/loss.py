@@ -1,13 +1,12 @@
 """Each family's gradient and curvature in the linear predictor."""
 
-from math import log, sqrt
+from math import log
 
-from ..constants import SMALL, TINY
+from ..constants import ROW_STRETCH, SMALL, TINY
 from ..machine import (
     WIDTH,
     FloatVector,
     IntVector,
-    Lanes,
     Struct,
     exponential,
     kernel,
@@ -15,9 +14,11 @@ from ..machine import (
     load,
     logarithm,
     splat,
+    square_root,
     store,
     total,
 )
+from .algebra import add, assign, clear, exponentiate
 from .cox import Risks, expected_events, risk_shares
 from .links import BINOMIAL, COX, GAUSSIAN, MULTINOMIAL, POISSON, row_loss, slope_and_curvature
 
@@ -42,51 +43,80 @@ class Loss(Struct):
 @kernel
 def evaluate(loss: Loss) -> None:
     """Set ``mean`` and ``gradient`` from eta."""
-    eta, mean = loss.eta, loss.mean
-    if loss.family > COX:
-        for i in range(loss.n):
-            slope, mean[i] = slope_and_curvature(loss.family, loss.y[i], eta[i], loss.dispersion)
+    stretch = row_stretch(loss)
+    for start in range(0, loss.n, stretch):
+        evaluate_rows(loss, start, min(start + stretch, loss.n))
+
+
+@kernel
+def row_stretch(loss: Loss) -> int:
+    """Return how many rows to work on while they are in the cache. Cox's depend on each other."""
+    return loss.stride if loss.family == COX else ROW_STRETCH
+
+
+@kernel
+def evaluate_rows(loss: Loss, start: int, stop: int) -> None:
+    """Evaluate one stretch of rows."""
+    eta, mean, family = loss.eta, loss.mean, loss.family
+    if family > COX:
+        for i in range(start, stop):
+            slope, mean[i] = slope_and_curvature(family, loss.y[i], eta[i], loss.dispersion)
             loss.gradient[i] = loss.weights[i] * slope
         return
-    if loss.family == MULTINOMIAL:
-        _softmax(loss)
-        return
-    if loss.family == COX:
+    if family == MULTINOMIAL:
+        _softmax(loss, start, stop)
+    elif family == COX:
         expected_events(mean, loss.risks, eta, loss.weights)
-    n, family, one = loss.n, loss.family, splat(1.0)
+    elif family == GAUSSIAN:
+        for top in range(0, len(eta), loss.stride):
+            assign(mean[top + start : top + stop], 1.0, eta[top + start :])
+    else:  # short loops, of which the processor can overlap more turns
+        exponentiate(mean[start:stop], -1.0 if family == BINOMIAL else 1.0, eta[start:])
+        for i in range(start, stop if family == BINOMIAL else 0, WIDTH):
+            store(mean, i, stop, 1.0 / (1.0 + load(mean, i, stop)))
     for top in range(0, len(eta), loss.stride):
+        fitted, y, gradient = mean[top:], loss.y[top:], loss.gradient[top:]
+        for i in range(start, stop, WIDTH):
+            excess = load(fitted, i, stop) - load(y, i, stop)
+            store(gradient, i, stop, load(loss.weights, i, stop) * excess)
+
+
+@kernel
+def _softmax(loss: Loss, start: int, stop: int) -> None:
+    """Set ``mean`` to each row's class probabilities. The gradient's rows serve as scratch."""
+    n, summed = stop - start, loss.gradient[start:stop]
+    largest = loss.gradient[loss.stride + start :]
+    assign(largest[:n], 1.0, loss.eta[start:])
+    for top in range(loss.stride + start, len(loss.eta), loss.stride):
         for i in range(0, n, WIDTH):
-            fitted = load(mean if family == COX else eta, top + i, top + n)
-            if family == BINOMIAL:
-                fitted = one / (one + exponential(splat(-1.0) * fitted))
-            elif family == POISSON:
-                fitted = exponential(fitted)
-            _set_fitted(loss, top, i, fitted)
-
-
-@kernel
-def _set_fitted(loss: Loss, top: int, i: int, fitted: Lanes) -> None:
-    """Set ``mean`` and ``gradient`` from row i on, in the output that starts at ``top``."""
-    at, end = top + i, top + loss.n
-    store(loss.mean, at, end, fitted)
-    store(loss.gradient, at, end, load(loss.weights, i, loss.n) * (fitted - load(loss.y, at, end)))
-
-
-@kernel
-def _softmax(loss: Loss) -> None:
-    """Set ``mean`` to each row's class probabilities, and ``gradient`` from those."""
-    n, eta = loss.n, loss.eta
+            store(largest, i, n, larger(load(loss.eta[top:], i, n), load(largest, i, n)))
+    clear(summed)
+    for top in range(start, len(loss.eta), loss.stride):
+        odds = loss.mean[top : top + n]
+        for i in range(0, n, WIDTH):  # less the largest, so that none overflows
+            store(odds, i, n, exponential(load(loss.eta[top:], i, n) - load(largest, i, n)))
+        add(summed, 1.0, odds)
     for i in range(0, n, WIDTH):
-        largest, summed = load(eta, i, n), splat(0.0)
-        for top in range(0, len(eta), loss.stride):
-            largest = larger(load(eta, top + i, top + n), largest)
-        for top in range(0, len(eta), loss.stride):  # less the largest, so that none overflows
-            odds = exponential(load(eta, top + i, top + n) - largest)
-            store(loss.mean, top + i, top + n, odds)
-            summed += odds
-        inverse = splat(1.0) / summed
-        for top in range(0, len(eta), loss.stride):
-            _set_fitted(loss, top, i, inverse * load(loss.mean, top + i, top + n))
+        store(summed, i, n, 1.0 / larger(load(summed, i, n), 1.0))  # a lane past the end has 0
+    for top in range(start, len(loss.eta), loss.stride):
+        for i in range(0, n, WIDTH):
+            store(loss.mean[top:], i, n, load(loss.mean[top:], i, n) * load(summed, i, n))
+
+
+@kernel
+def _sum_class_losses(loss: Loss) -> float:
+    """Sum the multinomial's weighted terms. They need only the likeliest class's logarithm."""
+    n, sums = loss.n, splat(0.0)
+    for i in range(0, n, WIDTH):
+        largest, likeliest, terms = load(loss.eta, i, n), splat(TINY), splat(0.0)
+        for top in range(0, len(loss.eta), loss.stride):
+            largest = larger(load(loss.eta[top:], i, n), largest)
+            likeliest = larger(load(loss.mean[top:], i, n), likeliest)
+        least_loss = -logarithm(likeliest)
+        for top in range(0, len(loss.eta), loss.stride):
+            terms += load(loss.y[top:], i, n) * (largest - load(loss.eta[top:], i, n) + least_loss)
+        sums += load(loss.weights, i, n) * terms
+    return total(sums)
 
 
 @kernel
@@ -102,8 +132,6 @@ def _sum_losses(loss: Loss, top: int) -> float:
             terms = half * (eta + abs(eta)) - y * eta - logarithm(half + abs(mean - half))
         elif loss.family == POISSON:
             terms = mean - y * eta
-        elif loss.family == MULTINOMIAL:
-            terms = splat(-1.0) * y * logarithm(mean + splat(TINY))
         else:
             terms = splat(-1.0) * y * eta
         sums += load(loss.weights, i, n) * terms
@@ -114,7 +142,9 @@ def _sum_losses(loss: Loss, top: int) -> float:
 def deviance(loss: Loss) -> float:
     """Return the weighted mean deviance. The mean must be up to date."""
     half = 0.0
-    if loss.family <= COX:  # the first five
+    if loss.family == MULTINOMIAL:
+        half = _sum_class_losses(loss)
+    elif loss.family <= COX:  # the first five
         for top in range(0, len(loss.eta), loss.stride):
             half += _sum_losses(loss, top)
     else:
@@ -130,29 +160,32 @@ def deviance(loss: Loss) -> float:
 @kernel
 def freeze_curvature(loss: Loss) -> float:
     """Set ``root`` and ``share`` to the present curvature, and return its trace for one output."""
-    n, trace = loss.n, 0.0
-    for i in range(n):
-        mean, weight = loss.mean[i], loss.weights[i]
-        if loss.family == GAUSSIAN:
-            for at in range(i, len(loss.eta), loss.stride):
-                loss.root[at] = weight
-        elif loss.family == BINOMIAL:
-            loss.root[i] = weight * mean * (1 - mean)
-        elif loss.family == POISSON or loss.family > COX:
-            loss.root[i] = weight * mean
-        elif loss.family == MULTINOMIAL:
-            later = TINY
-            for at in range(len(loss.eta) - loss.stride + i, -1, -loss.stride):
-                loss.share[at] = loss.mean[at] / (later + loss.mean[at])
-                loss.root[at] = weight * loss.share[at] * later
-                later += loss.mean[at]
-        else:
-            row = loss.order[i]
-            loss.share[row], others = risk_shares(loss.risks, i, loss.weights[row])
-            loss.root[row] = loss.weights[row] * loss.mean[row] * others
-    for at in range(len(loss.root)):
-        trace += loss.root[at]
-        loss.root[at] = sqrt(max(loss.root[at], 0.0))
+    n, root, trace = loss.n, loss.root, 0.0
+    if loss.family == GAUSSIAN:
+        for top in range(0, len(root), loss.stride):
+            assign(root[top : top + n], 1.0, loss.weights)
+    elif loss.family == MULTINOMIAL:
+        for i in range(0, n, WIDTH):
+            later = splat(TINY)
+            for top in range(len(root) - loss.stride, -1, -loss.stride):
+                mean = load(loss.mean[top:], i, n)
+                share = mean / (later + mean)
+                store(loss.share[top:], i, n, share)
+                store(root[top:], i, n, load(loss.weights, i, n) * share * later)
+                later += mean
+    elif loss.family == COX:
+        for place in range(n):
+            row = loss.order[place]
+            loss.share[row], others = risk_shares(loss.risks, place, loss.weights[row])
+            root[row] = loss.weights[row] * loss.mean[row] * others
+    else:
+        for i in range(n):
+            rest = 1 - loss.mean[i] if loss.family == BINOMIAL else 1.0
+            root[i] = loss.weights[i] * loss.mean[i] * rest
+    for at in range(0, len(root), WIDTH):
+        curvature = load(root, at, at + WIDTH)
+        trace += total(curvature)
+        store(root, at, at + WIDTH, square_root(larger(curvature, 0.0)))
     return max(trace * loss.stride / len(loss.eta), SMALL)
 
 

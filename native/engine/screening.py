@@ -6,7 +6,7 @@ theirs plus a rest: a column's gradient is the same mix of its own, give or take
 
 from math import sqrt
 
-from ..constants import DEPENDENT_ANCHOR, TINY
+from ..constants import BOUND_STRETCH, COSINE_ROUNDING, DEPENDENT_ANCHOR, TINY
 from ..machine import (
     WIDTH,
     FloatVector,
@@ -19,11 +19,12 @@ from ..machine import (
     splat,
     store,
 )
-from .algebra import add, assign, clear, dot
+from .algebra import add, add_rows, assign, clear, dot
 from .costs import pass_cost
 from .couplings import QUADRATIC, coupling_gradient
+from .penalty import CONVEX
 from .state import State
-from .storage import Storage, multiply_transposed
+from .storage import Storage, dense_pass, multiply_transposed
 
 
 class Screen(Struct):
@@ -35,10 +36,14 @@ class Screen(Struct):
     factor: FloatVector
     rounding: float  # the most that a cosine is off
     pause_at: int  # the count of passes at which Python may put in that copy; 0 for never
+    coarse: bool  # it has
+    single_vectors: SingleVector  # scratch for a pass over that copy
+    single_products: SingleVector
     capacity: int
     passes: int  # so far; the newest `capacity` of them are anchors
     anchors: FloatVector  # of unit length
     cosines: SingleVector  # of each anchor with each entry's column
+    slots: IntVector  # where each anchor's start
     column: IntVector  # by penalised entry
     lengths: FloatVector  # of those columns
     entry_step: int  # how far apart the coordinates of two entries are,
@@ -47,7 +52,12 @@ class Screen(Struct):
     basis: FloatVector  # the anchors made orthonormal,
     basis_mixes: FloatVector  # and which mix of the anchors each of those is
     basis_passes: int  # `passes` when that was done
+    # Scratch, by output. Its vector is `sizes` times a mix of the anchors, give or take a slack.
+    mixes: SingleVector
+    slacks: FloatVector
+    sizes: FloatVector
     mix: FloatVector  # scratch, by anchor
+    estimates: SingleVector  # scratch, for a stretch of entries
     rest: FloatVector  # scratch: one vector
     products: FloatVector  # scratch, by output and column, or by entry
     bound: FloatVector  # by penalised coordinate: no gradient is larger
@@ -55,6 +65,12 @@ class Screen(Struct):
     n_candidates: int
     n_after_pass: int  # candidates that the last full pass left
     time_lost: float  # nanoseconds spent since then on watching any more than those
+
+
+@kernel
+def wants_coarse_copy(screen: Screen, state: State) -> bool:
+    """Return whether that copy is due. A concave fit can depend on which columns were watched."""
+    return 0 < screen.pause_at <= screen.passes and state.penalty.shape == CONVEX
 
 
 @kernel
@@ -74,7 +90,10 @@ def full_pass(screen: Screen, state: State) -> None:
     """Make an anchor of each output's vector, in place of the oldest, and set its cosines."""
     columns, count, p = state.columns, len(screen.column), state.columns.storage.p
     raw = screen.products[: columns.outputs * p]
-    multiply_transposed(raw, screen.storage, state.loss.gradient, columns.stride)
+    if screen.coarse:
+        _coarse_pass(raw, screen, state.loss.gradient, columns.stride)
+    else:
+        multiply_transposed(raw, screen.storage, state.loss.gradient, columns.stride)
     for output in range(columns.outputs):
         slot, summed = screen.passes % screen.capacity, 0.0
         inverse = 1 / max(_present_vector(screen, state, output), TINY)
@@ -92,7 +111,18 @@ def full_pass(screen: Screen, state: State) -> None:
                 gradient += coupling_gradient(state.coupling, coordinate)
             screen.cosines[slot * count + e] = gradient * inverse / screen.lengths[e]
         screen.passes += 1
-    state.work += pass_cost(state)
+    state.work += pass_cost(state, screen.coarse)
+
+
+@kernel
+def _coarse_pass(out: FloatVector, screen: Screen, vectors: FloatVector, stride: int) -> None:
+    """Do what `multiply_transposed` does, on the coarse copy and in single precision."""
+    length = max(sqrt(dot(vectors, vectors)), TINY)  # so that a single's range suffices
+    assign(screen.single_vectors, 1 / length, vectors)
+    clear(screen.single_products)
+    storage = screen.storage
+    dense_pass(screen.single_products, storage, storage.shorts, screen.single_vectors, stride)
+    assign(out, length, screen.single_products)
 
 
 @kernel
@@ -131,31 +161,49 @@ def bound_gradients(screen: Screen, state: State) -> None:
     size, count = len(screen.column), min(screen.passes, screen.capacity)
     if screen.basis_passes != screen.passes:
         _orthonormalize_anchors(screen, count)
-    interleaved = screen.entry_step > 1
     for output in range(state.columns.outputs):
-        mix, first = screen.mix[:count], output * screen.output_step
-        _present_vector(screen, state, output)
+        mix = screen.mix[:count]
+        length = screen.sizes[output] = max(_present_vector(screen, state, output), TINY)
         clear(mix)
         slack = _project(screen, screen.rest, mix, count)
         for a in range(count):
-            slack += screen.rounding * abs(mix[a])
-        out = screen.products if interleaved else screen.bound[first:]
-        for e in range(0, size, WIDTH):
-            estimate = splat(0.0)
-            for a in range(count):
-                estimate += splat(mix[a]) * load(screen.cosines[a * size :], e, size)
-            pull = abs(estimate)
-            if state.penalty.limits.present:  # a gradient that points past a limit of 0 is harmless
-                tilt = load(state.penalty.limits.tilt, e, size)
-                pull += tilt * estimate - abs(tilt) * pull  # `estimate` is minus the gradient
-            store(out, e, size, (pull + splat(slack)) * load(screen.lengths, e, size))
-        if interleaved:
-            for e in range(size):
-                screen.bound[first + e * screen.entry_step] = out[e]
+            slack += (screen.rounding + count * COSINE_ROUNDING) * abs(mix[a])
+        screen.slacks[output] = slack / length  # so that a single's range suffices
+        assign(screen.mixes[output * count :][:count], 1 / length, mix)
+    for start in range(0, size, BOUND_STRETCH):
+        for output in range(state.columns.outputs):
+            _bound_entries(screen, state, output, start, min(start + BOUND_STRETCH, size))
     for i in range(state.idle.size):
         screen.bound[state.idle.coordinate[i]] = abs(state.idle.gradient[i])
     for i in range(state.active.size):
         screen.bound[state.active.coordinate[i]] = 0.0
+
+
+@kernel
+def _bound_entries(screen: Screen, state: State, output: int, start: int, stop: int) -> None:
+    """Bound one output's gradients in some entries. The mix is summed in single precision."""
+    count = min(screen.passes, screen.capacity)
+    estimates, limits = screen.estimates[: stop - start], state.penalty.limits
+    clear(estimates)
+    add_rows(
+        estimates, screen.cosines[start:], screen.slots[:count], screen.mixes[output * count :]
+    )
+    bound, interleaved = screen.bound[output * screen.output_step :], screen.entry_step > 1
+    out, slack, length = (
+        screen.products if interleaved else bound,
+        screen.slacks[output],
+        screen.sizes[output],
+    )
+    for e in range(start, stop, WIDTH):
+        estimate = load(estimates, e - start, stop - start)
+        pull = splat(slack) + abs(estimate)
+        if limits.present:  # a gradient that points past a limit of 0 is harmless
+            tilt = load(limits.tilt, e, stop)
+            pull += tilt * estimate - abs(tilt * estimate)  # `estimate` is minus the gradient
+        store(out, e, stop, length * pull * load(screen.lengths, e, stop))
+    if interleaved:
+        for e in range(start, stop):
+            bound[e * screen.entry_step] = out[e]
 
 
 @kernel

@@ -79,19 +79,17 @@ def multiply_transposed(
         for column in range(storage.p):
             for v in range(len(vectors) // stride):
                 out[v * storage.p + column] = sparse_dot(storage, column, vectors[v * stride :])
-    elif len(storage.shorts):
-        _dense_pass(out, storage, storage.shorts, vectors, stride)
     elif len(storage.singles):
-        _dense_pass(out, storage, storage.singles, vectors, stride)
+        dense_pass(out, storage, storage.singles, vectors, stride)
     else:
-        _dense_pass(out, storage, storage.doubles, vectors, stride)
+        dense_pass(out, storage, storage.doubles, vectors, stride)
 
 
 @kernel
-def _dense_pass(
+def dense_pass(
     out: FloatVector, storage: Storage, cells: FloatVector, vectors: FloatVector, stride: int
 ) -> None:
-    """Take a few of X's lines at a time, so that all the vectors find them in the cache."""
+    """Add to ``out`` a few of X's lines at a time, so that all the vectors find them in cache."""
     n, p, count = storage.n, storage.p, len(storage.lines)
     step = (CACHED_CELLS * count // len(cells) // WIDTH + 1) * WIDTH
     for first in range(0, count, step):

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ..machine import FlagVector, FloatVector, IntVector, Struct, Vector, kernel
+from ..machine import WIDTH, FlagVector, FloatVector, IntVector, Struct, Vector, kernel
+from .algebra import assign
 from .limits import Limits
 
 
@@ -16,7 +17,7 @@ class ActiveSet(Struct):
     coordinate: IntVector
     block: IntVector
     beta: FloatVector
-    previous: FloatVector  # beta at the previous λ
+    history: FloatVector  # a lane for each place: see extrapolation.py
     sign: FloatVector  # 0 where there is no ℓ1 term, and no limit at zero
     bent_slope: FloatVector  # a concave shape's, on |beta|
     radial: FloatVector  # beta over its block's norm
@@ -109,7 +110,6 @@ def drop_leaving(active: ActiveSet, idle: IdleSet) -> None:
     """Move the leaving coordinates from the active set to the idle one."""
     for values in (
         active.beta,
-        active.previous,
         active.sign,
         active.radial,
         active.inverse_v,
@@ -123,6 +123,7 @@ def drop_leaving(active: ActiveSet, idle: IdleSet) -> None:
             make_idle(idle, coordinate)
         else:
             active.coordinate[kept], active.block[kept] = coordinate, active.block[i]
+            assign(active.history[WIDTH * kept :][:WIDTH], 1.0, active.history[WIDTH * i :])
             kept += 1
         active.leaving[i] = False
     active.size = kept

@@ -13,9 +13,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, type_callable
 
-from .arithmetic import Lanes, LanesType, call_llvm, repeat
+from .arithmetic import Lanes, LanesType, call_llvm, convert, repeat
 from .internals import cgutils
-from .vectors import FloatVector, VectorType, address, as_array, check_range
+from .vectors import FlagVector, FloatVector, VectorType, address, as_array, check_range
 
 WIDTH = 8
 
@@ -23,7 +23,7 @@ _INT, _LONG = ir.IntType(32), ir.IntType(64)
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 
 _EXP_LIMIT = 750.0  # beyond it, the exponential is 0 or infinity
-_EXP_DEGREE = 13  # of a Taylor series that is exact to rounding within log(2) / 2 of zero
+_EXP_DEGREE = 11  # of a Chebyshev series that is exact to rounding within log(2) / 2 of zero
 _LOG_2_HEAD, _LOG_2_TAIL = 0.6931471803691238, 1.9082149292705877e-10  # the head times k is exact
 _LOG_TERMS = 11  # of the series of atanh, which is then exact to rounding within 0.172 of zero
 _EXPONENT_BIAS, _FRACTION_BITS = 1023, 52  # of a double
@@ -31,8 +31,11 @@ _EXPONENT_BIAS, _FRACTION_BITS = 1023, 52  # of a double
 _LANES = LanesType(types.float64, WIDTH)
 
 
-def load(vector: FloatVector, start: int, stop: int) -> Lanes:
-    """Return ``vector[start:start + WIDTH]`` as doubles, with zeros from ``stop`` on."""
+def load(vector: FloatVector | FlagVector, start: int, stop: int) -> Lanes:
+    """Return ``vector[start:start + WIDTH]`` with zeros from ``stop`` on.
+
+    Compiled, the lanes are singles unless the vector holds doubles.
+    """
     present = as_array(vector)[start : min(start + WIDTH, stop)]
     return np.append(present, np.zeros(WIDTH - len(present)))
 
@@ -59,19 +62,22 @@ def logarithm(lanes: Lanes) -> Lanes:
 
 
 def _window(context: Any, builder: Any, args: Any) -> tuple[Any, Any, Any]:
-    """Return the pointer to some lanes, whether they all exist, and the mask of those that do."""
+    """Return the pointer to some lanes, whether they all exist, and how many do."""
     vector, start, stop = args[:3]
     check_range(context, builder, vector, start, stop)
     first = address(builder, vector, start)
     pointer = builder.bitcast(first, ir.VectorType(first.type.pointee, WIDTH).as_pointer())
     left = builder.sub(stop, start)
+    return pointer, builder.icmp_signed(">=", left, _LONG(WIDTH)), left
+
+
+def _mask(builder: Any, count: Any) -> Any:
     places = ir.VectorType(_LONG, WIDTH)(list(range(WIDTH)))
-    mask = builder.icmp_signed("<", places, repeat(builder, left, WIDTH))
-    return pointer, builder.icmp_signed(">=", left, _LONG(WIDTH)), mask
+    return builder.icmp_signed("<", places, repeat(builder, count, WIDTH))
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    pointer, whole, mask = _window(context, builder, args)
+    pointer, whole, left = _window(context, builder, args)
     kind, dtype = pointer.type.pointee, signature.args[0].dtype
     result = cgutils.alloca_once(builder, kind)
     with builder.if_else(whole, likely=True) as (then, otherwise):
@@ -80,25 +86,40 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         with otherwise:
             name = f"llvm.masked.load.v{WIDTH}{kind.element.intrinsic_name}.p0"
             builder.store(
-                call_llvm(builder, name, kind, [pointer, _INT(1), mask, kind(None)]), result
+                call_llvm(
+                    builder, name, kind, [pointer, _INT(1), _mask(builder, left), kind(None)]
+                ),
+                result,
             )
-    widen = builder.fpext if isinstance(dtype, types.Float) else builder.sitofp
-    return builder.load(result) if dtype == types.float64 else widen(builder.load(result), _DOUBLES)
+    if isinstance(dtype, types.Float):
+        return builder.load(result)
+    return builder.sitofp(builder.load(result), context.get_value_type(signature.return_type))
 
 
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    pointer, whole, mask = _window(context, builder, args)
+    pointer, whole, left = _window(context, builder, args)
+    wanted = LanesType(signature.args[0].dtype, WIDTH)
+    lanes = convert(context, builder, args[3], signature.args[3], wanted)
     with builder.if_else(whole, likely=True) as (then, otherwise):
         with then:
-            builder.store(args[3], pointer, align=1)
+            builder.store(lanes, pointer, align=1)
         with otherwise:
-            name = f"llvm.masked.store.v{WIDTH}f64.p0"
-            call_llvm(builder, name, ir.VoidType(), [args[3], pointer, _INT(1), mask])
+            name = f"llvm.masked.store.v{WIDTH}{lanes.type.element.intrinsic_name}.p0"
+            call_llvm(builder, name, ir.VoidType(), [lanes, pointer, _INT(1), _mask(builder, left)])
     return context.get_dummy_value()
 
 
 def _splat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return repeat(builder, args[0], WIDTH)
+
+
+def _exponential_series() -> list[float]:
+    """Return the coefficients of r², r³ and so on in exp(r), for r within log(2) / 2 of zero."""
+    from numpy.polynomial import Chebyshev, Polynomial
+
+    taylor = Polynomial([1 / math.factorial(d) for d in range(2, 2 * _EXP_DEGREE)])
+    near_zero = taylor.convert(domain=[-math.log(2) / 2, math.log(2) / 2], kind=Chebyshev)
+    return list(near_zero.cutdeg(_EXP_DEGREE - 2).convert(kind=Polynomial).coef)
 
 
 def _exponential(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -117,7 +138,7 @@ def _exponential(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     k = call_llvm(builder, f"llvm.rint.v{WIDTH}f64", _DOUBLES, [in_twos])
     r = multiply_add(k, doubles(-_LOG_2_TAIL), multiply_add(k, doubles(-_LOG_2_HEAD), x))
     # Estrin's scheme joins the terms in pairs, so that few steps have to wait on each other.
-    terms, power = [doubles(1 / math.factorial(d)) for d in range(2, _EXP_DEGREE + 1)], r
+    terms, power = [doubles(each) for each in _exponential_series()], r
     while len(terms) > 1:
         pairs = zip(terms[::2], terms[1::2], strict=False)
         unpaired = terms[-1:] if len(terms) % 2 else []
@@ -125,12 +146,13 @@ def _exponential(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         power = builder.fmul(power, power)
     result = multiply_add(multiply_add(terms[0], r, doubles(1.0)), r, doubles(1.0))
 
+    # 2 to the k itself may be out of range, so it is applied in two halves. The sum of their
+    # biased exponents is in the last bits of a double that is too large to have a fraction.
     longs = ir.VectorType(_LONG, WIDTH)
-    k = builder.select(builder.fcmp_ordered("==", k, k), k, doubles(0.0))
-    whole = builder.sext(builder.fptosi(k, ir.VectorType(_INT, WIDTH)), longs)
-    half = builder.ashr(whole, longs([1] * WIDTH))
-    for power in (half, builder.sub(whole, half)):  # 2 to the k itself may be out of range
-        exponent = builder.add(power, longs([_EXPONENT_BIAS] * WIDTH))
+    both = builder.fadd(k, doubles(2.0**_FRACTION_BITS + 2 * _EXPONENT_BIAS))
+    both = builder.bitcast(both, longs)
+    half = builder.lshr(both, longs([1] * WIDTH))
+    for exponent in (half, builder.sub(both, half)):
         scale = builder.bitcast(builder.shl(exponent, longs([_FRACTION_BITS] * WIDTH)), _DOUBLES)
         result = multiply_add(result, scale, doubles(0.0))
     return result
@@ -157,12 +179,14 @@ def _logarithm(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _type_load(vector: Any, start: Any, stop: Any) -> Any:
-    readable = (types.float64, types.float32, types.int16)
-    return _LANES if isinstance(vector, VectorType) and vector.dtype in readable else None
+    if vector == VectorType(types.float64):
+        return _LANES
+    narrow = map(VectorType, (types.float32, types.int16, types.bool_))
+    return LanesType(types.float32, WIDTH) if vector in narrow else None
 
 
 def _type_store(vector: Any, start: Any, stop: Any, lanes: Any) -> Any:
-    return types.none if vector == VectorType(types.float64) else None
+    return types.none if vector in map(VectorType, (types.float64, types.float32)) else None
 
 
 type_callable(load)(lambda context: _type_load)
@@ -173,5 +197,5 @@ type_callable(logarithm)(lambda context: lambda lanes: _LANES)
 lower_builtin(exponential, _LANES)(_exponential)
 lower_builtin(logarithm, _LANES)(_logarithm)
 lower_builtin(load, VectorType, types.Integer, types.Integer)(_load)
-lower_builtin(store, VectorType, types.Integer, types.Integer, _LANES)(_store)
+lower_builtin(store, VectorType, types.Integer, types.Integer, LanesType)(_store)
 lower_builtin(splat, types.float64)(_splat)

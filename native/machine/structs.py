@@ -8,6 +8,7 @@ from __future__ import annotations
 import annotationlib
 import ctypes
 import sys
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numba
@@ -107,26 +108,33 @@ class Struct:
 
     def allocate(self, length: int, names: str) -> None:
         """Give fields of one type aligned arrays of zeros, which begin with what they held."""
-        self._carve(length, names.split(), keep=True)
+        self._carve(length, names, keep=True)
 
     def reserve(self, length: int, names: str) -> None:
         """Give fields of one type aligned scratch arrays, which hold anything."""
-        self._carve(length, names.split(), keep=False)
+        self._carve(length, names, keep=False)
 
-    def _carve(self, length: int, fields: list[str], keep: bool) -> None:
-        layout, state, words = self._layout, self.__dict__, self._ints
-        dtype, stride = layout[fields[0]][1], padded(length)
+    def _carve(self, length: int, names: str, keep: bool) -> None:
+        dtype, fields = self._places(names)
+        state, words, stride = self.__dict__, self._ints, padded(length)
         block = (np.zeros if keep else np.empty)(len(fields) * stride + CACHE_LINE, dtype)
         address, width = address_of(block), dtype.itemsize
         first = -address % CACHE_LINE // width
-        for name in fields:
-            array, (place, kind) = block[first : first + length], layout[name]
-            if kind is not dtype:
-                raise TypeError(f"{fields[0]} and {name} differ in type: allocate them apart")
+        for name, place in fields:
+            array = block[first : first + length]
             if keep and name in state:
                 array[: len(state[name])] = state[name][:length]
             state[name], words[place], words[place + 1] = array, address + first * width, length
             first += stride
+
+    @classmethod
+    @cache
+    def _places(cls, names: str) -> tuple[Any, list[tuple[str, int]]]:
+        """Return the type that some fields share, and each one's name and first word."""
+        kinds = {cls._layout[name][1] for name in names.split()}
+        if len(kinds) > 1:
+            raise TypeError(f"{' and '.join(names.split())} differ in type: allocate them apart")
+        return kinds.pop(), [(name, cls._layout[name][0]) for name in names.split()]
 
 
 def _field_type(struct: StructType, name: str) -> Any:

@@ -29,7 +29,7 @@ class Vector[Item](Protocol):
 
 type FloatVector = Vector[float]
 type SingleVector = Vector[float]
-type ShortVector = Vector[float]  # of 16-bit integers, which are read as doubles
+type ShortVector = Vector[float]  # of 16-bit integers
 type IntVector = Vector[int]
 type IndexVector = Vector[int]
 type FlagVector = Vector[bool]
@@ -46,7 +46,7 @@ DTYPES = {
 
 def as_array(vector: Vector[Any]) -> NDArray[Any]:
     """Return a struct's vector as the numpy array that it is outside the kernels."""
-    return cast(NDArray[Any], vector)
+    return cast("NDArray[Any]", vector)
 
 
 class VectorType(types.Type):  # type: ignore[misc]

@@ -42,15 +42,16 @@ class ManyGroups:
         self._problem, self._floor = problem, floor
         self._route: WarmStarts | None = None
         self._bookmark: Bookmark | None = None
-        self._blockwise, self._failed = False, False
+        self._blockwise = False
+        self._engine_only = False  # once the blockwise method has failed, or λ is 0
 
     def extend(self, lambdas: Floats, tolerances: Floats) -> Solution:
         parts = []
         while len(lambdas):
-            self._failed |= not lambdas[0]
+            self._engine_only |= not lambdas[0]
             route = self._choose_route()
-            count = len(lambdas) if self._failed else np.count_nonzero(lambdas)
-            if not (self._blockwise or self._failed):
+            count = len(lambdas) if self._engine_only else np.count_nonzero(lambdas)
+            if not (self._blockwise or self._engine_only):
                 count = min(count, ENGINE_STRETCH)
             part = route.extend(lambdas[:count], tolerances[:count])
             reached = len(part.values)
@@ -59,7 +60,7 @@ class ManyGroups:
             if isinstance(part.bookmark, Bookmark):
                 self._bookmark = part.bookmark
             if self._blockwise and part.stop_reason:
-                self._failed = True
+                self._engine_only = True
             elif reached < count:
                 break
             lambdas, tolerances = lambdas[reached:], tolerances[reached:]
@@ -76,7 +77,7 @@ class ManyGroups:
         (outputs, n), bookmark = self._problem.outcome.y.shape, self._bookmark
         size = len(bookmark.coordinates) if bookmark else 0
         pays = self._blockwise or n <= BLOCKWISE_AT_ONCE or size > BLOCKWISE_FROM * outputs * n
-        blockwise = pays and not self._failed
+        blockwise = pays and not self._engine_only
         if self._route is None or blockwise != self._blockwise:
             self._route, self._blockwise = None, blockwise  # frees the old one first
             self._route = (

@@ -132,10 +132,10 @@ class Descender[Kind: PathSolver]:
     def _extrapolations(self, grid: Floats) -> Floats:
         """Return each step of the grid over the step before it.
 
-        Coefficients are nearly linear in λ; on the way to separation, in log λ.
+        Coefficients are nearly linear in λ; under ridge or on the way to separation, in log λ.
         """
         n, p = self._problem.design.X.shape
-        linear = self._problem.outcome.traits.least_squares or n > TALL * p
+        linear = self._sparse_share and (self._problem.outcome.traits.least_squares or n > TALL * p)
         steps = np.diff(grid if linear else np.log(np.maximum(grid, TINY)))
         ratios = np.zeros(len(grid))
         np.divide(steps[1:], steps[:-1], out=ratios[2:], where=steps[:-1] != 0)

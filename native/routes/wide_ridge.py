@@ -22,14 +22,17 @@ from ..setup.substitution import is_near_center, plain_design
 from .warm_starts import Descender, solver_for
 
 
+def is_plain_ridge(problem: Problem) -> bool:
+    """Return whether the penalty is a ridge term and nothing else."""
+    form = problem.form
+    return form.convex and not (form.grouped or form.l1) and problem.bounds is None
+
+
 def is_wide_ridge(problem: Problem) -> bool:
     """Return whether the penalty is a plain ridge, on enough columns for this route to pay."""
-    form, X, p = problem.form, problem.design.X, problem.layout.n_penalized
-    n = X.shape[0]
-    if form.grouped or form.l1 or not form.convex or problem.bounds is not None:
-        return False
+    X, n, p = problem.design.X, problem.design.X.shape[0], problem.layout.n_penalized
     pays = p > max(WIDE_RIDGE * n, WIDE_RIDGE_FROM) and n <= MOST_RIDGE_ROWS and not is_sparse(X)
-    return pays and is_near_center(problem)
+    return is_plain_ridge(problem) and pays and is_near_center(problem)
 
 
 class WideRidge:

@@ -8,7 +8,7 @@ from ..constants import (
     ANCHORS,
     ANCHORS_PER_CLASS,
     BATCH,
-    COARSE_AFTER,
+    BOUND_STRETCH,
     COLUMN_OVERHEAD,
     COSINE_ROUNDING,
     DENSE_CELL,
@@ -25,11 +25,12 @@ from ..engine.couplings import QUADRATIC, Coupling
 from ..engine.descent import Descent
 from ..engine.direction import Pins
 from ..engine.driver import Driver
+from ..engine.extrapolation import Extrapolation
 from ..engine.lbfgs import Lbfgs
 from ..engine.limits import Limits
 from ..engine.line_search import Line
 from ..engine.penalty import PenaltyTerms
-from ..engine.preconditioner import Preconditioner
+from ..engine.preconditioner import PRIMAL, Preconditioner
 from ..engine.preconditioner.divided_columns import DividedColumns
 from ..engine.preconditioner.factor import LANE_STARTS, ROW_STARTS, Factor
 from ..engine.preconditioner.group_factors import GroupFactors
@@ -38,10 +39,11 @@ from ..engine.state import State
 from ..engine.storage import SPARSE, wrap
 from ..engine.working_set import ActiveSet, IdleSet
 from ..machine import WIDTH, as_array, padded
-from .coarse_copy import suits_coarse_copy
+from .coarse_copy import screen_on_original
 from .losses import assemble_loss
 from .program import Program
 from .quadratic import group_factors, quadratic_coupling
+from .sparse import sparse_hessian
 
 _BATCH_ROWS = BATCH * np.arange(LARGEST_FACTOR)
 
@@ -57,6 +59,7 @@ def assemble(program: Program) -> Driver:
     state.allocate(height, "scratch")
     factor = Factor(rows=ROW_STARTS, lanes=LANE_STARTS)
     pre = Preconditioner(factor=factor, weighted_rows=_BATCH_ROWS)
+    pre.sparse = sparse_hessian(program, columns)
     if program.quadratic:
         state.coupling = quadratic_coupling(program, program.quadratic)
         pre.groups = group_factors(state.coupling, program.outputs)
@@ -65,10 +68,11 @@ def assemble(program: Program) -> Driver:
     pre.allocate(BATCH * height, "vectors")
     pre.allocate(BATCH, "vector_weights least_pivots")
     pre.reserve(BATCH, "product_rows")
-    lbfgs, line = Lbfgs(scale=1.0), Line()
+    lbfgs, line, past = Lbfgs(scale=1.0), Line(), Extrapolation()
+    past.allocate(WIDTH, "spans factors squares")
     lbfgs.allocate(LBFGS_PAIRS, "curvatures shares")
     line.allocate(height, "origin shift")
-    descent = Descent(state=state, pre=pre, lbfgs=lbfgs, pins=Pins(), line=line)
+    descent = Descent(state=state, pre=pre, lbfgs=lbfgs, pins=Pins(), line=line, past=past)
     offset = as_array(loss.eta).copy()
     driver = Driver(descent=descent, screen=_screen(program, state), offset=offset)
     driver.allocate(count, "record_place")
@@ -76,18 +80,19 @@ def assemble(program: Program) -> Driver:
 
 
 def grow(driver: Driver, capacity: int) -> None:
-    """Let the working set hold so many coordinates. The fit is kept, and the factor is not."""
+    """Let the working set hold so many coordinates. The fit is kept, as is a primal factor."""
     descent, state = driver.descent, driver.descent.state
     columns, pre, lbfgs, height = state.columns, descent.pre, descent.lbfgs, len(state.scratch)
-    _drop_scratch(driver)  # before the larger arrays are made
+    _drop_scratch(driver, keep_factor=pre.form == PRIMAL)  # before the larger arrays are made
     capacity = driver.capacity = lbfgs.capacity = padded(min(capacity, len(columns.column)))
     state.active.allocate(capacity + 1, "coordinate block runs")
     state.active.allocate(capacity, "leaving block_pinned")
     state.active.allocate(
         capacity,
-        "beta previous sign radial inverse_v loss_gradient penalty_gradient gradient direction "
+        "beta sign radial inverse_v loss_gradient penalty_gradient gradient direction "
         "origin target bent_slope",
     )
+    state.active.allocate(WIDTH * capacity, "history")
     state.idle.allocate(capacity, "coordinate")
     state.idle.allocate(capacity, "gradient violation")
     state.penalty.reserve(capacity, "terms")
@@ -104,7 +109,9 @@ def grow(driver: Driver, capacity: int) -> None:
     pre.allocate(capacity, "diagonal rank_one scratch")
     pre.reserve(capacity, "in_group_factor")
     pre.reserve(BATCH * size, "products")
+    kept = as_array(pre.factor.cells)[: ROW_STARTS[pre.covered]]
     pre.factor.reserve(ROW_STARTS[size], "cells")
+    as_array(pre.factor.cells)[: len(kept)] = kept
     pre.factor.reserve(size, "panel carry")
     pre.factor.reserve(WIDTH * (size + WIDTH), "new_rows halves")
     if height <= size:
@@ -118,23 +125,25 @@ def grow(driver: Driver, capacity: int) -> None:
     lbfgs.reserve(capacity, "rest")
     descent.pins.reserve(MOST_PINS * capacity, "corrections")
     descent.pins.reserve(capacity, "reached normal")
-    pre.covered = lbfgs.n_pairs = 0
 
 
 def drop_caches(driver: Driver) -> None:
     """Free the largest arrays, none of which holds the fit. `grow` brings them back."""
-    _drop_scratch(driver)
+    _drop_scratch(driver, keep_factor=False)
     columns = driver.descent.state.columns
     as_array(columns.slot).fill(-1)
     columns.pool, columns.pool_used, driver.pool_dropped = np.empty(0), 0, True
 
 
-def _drop_scratch(driver: Driver) -> None:
+def _drop_scratch(driver: Driver, keep_factor: bool) -> None:
     if not driver.capacity:
         return
     descent, columns = driver.descent, driver.descent.state.columns
     pre, lbfgs, nothing = descent.pre, descent.lbfgs, np.empty(0)
-    columns.values = pre.factor.cells = pre.gram = pre.system = pre.groups.divided.cells = nothing
+    if not keep_factor:
+        pre.factor.cells, pre.covered = nothing, 0
+    lbfgs.n_pairs = 0
+    columns.values = pre.gram = pre.system = pre.groups.divided.cells = nothing
     pre.products = pre.weighted = lbfgs.steps = lbfgs.changes = descent.pins.corrections = nothing
 
 
@@ -215,11 +224,13 @@ def _screen(program: Program, state: State) -> Screen:
     n, extra = state.loss.n, len(state.coupling.rows) // outputs
     capacity = max(ANCHORS + ANCHORS_PER_CLASS * (min(outputs, MOST_ANCHOR_CLASSES) - 1), outputs)
     height, column = columns.stride + extra, program.columns[:count]
-    screen = Screen(capacity=capacity, column=column)
+    screen = Screen(capacity=capacity, column=column, slots=count * np.arange(capacity))
     screen.rounding = COSINE_ROUNDING
     screen_on_original(screen, columns, program)
     screen.entry_step, screen.output_step = (outputs, 1) if program.pooled else (1, count)
     screen.allocate(capacity * max(height, capacity), "anchors basis basis_mixes mix")
+    screen.reserve(max(outputs * capacity, BOUND_STRETCH), "mixes estimates")
+    screen.reserve(outputs, "slacks sizes")
     screen.allocate(height, "row_scales rest")
     screen.reserve(capacity * count, "cosines")
     screen.reserve(max(len(columns.column), outputs * len(columns.slot)), "products bound")
@@ -234,14 +245,6 @@ def _screen(program: Program, state: State) -> Screen:
     if program.known_gradient is not None:
         _add_first_anchors(screen, *program.known_gradient)
     return screen
-
-
-def screen_on_original(screen: Screen, columns: StandardColumns, program: Program) -> None:
-    """Let the passes read X itself, until so many more have been made that a coarse copy pays."""
-    screen.storage, screen.center = columns.storage, columns.center
-    screen.factor = columns.inverse_scale
-    if suits_coarse_copy(program.design):
-        screen.pause_at = max(screen.passes, program.outputs) + COARSE_AFTER * program.outputs
 
 
 def _add_first_anchors(screen: Screen, in_rows: Floats, in_columns: Floats) -> None:

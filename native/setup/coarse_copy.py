@@ -7,10 +7,12 @@ from rbridge.arrays import Floats
 from rbridge.inputs import is_sparse
 from rbridge.problem import Design
 
-from ..constants import COARSE_CELLS, COARSE_RANGE, COSINE_ROUNDING
+from ..constants import COARSE_AFTER, COARSE_CELLS, COARSE_RANGE, COSINE_ROUNDING, TALL
+from ..engine.columns import StandardColumns
 from ..engine.screening import Screen
 from ..engine.storage import wrap
-from ..machine import entry
+from ..machine import entry, padded
+from .program import Program
 
 _LARGEST = np.iinfo(np.int16).max
 
@@ -18,10 +20,18 @@ _LARGEST = np.iinfo(np.int16).max
 def suits_coarse_copy(design: Design) -> bool:
     """Tall data take few passes, since their columns soon enter."""
     X, (n, p), (fewest, most) = design.X, design.X.shape, COARSE_CELLS
-    return n < p and fewest <= n * p <= most and X.dtype == np.float64 and not is_sparse(X)
+    return n < TALL * p and fewest <= n * p <= most and X.dtype == np.float64 and not is_sparse(X)
 
 
-def screen_on_coarse_copy(screen: Screen, design: Design) -> None:
+def screen_on_original(screen: Screen, columns: StandardColumns, program: Program) -> None:
+    """Let the passes read X itself, until so many more have been made that a coarse copy pays."""
+    screen.storage, screen.center = columns.storage, columns.center
+    screen.factor, screen.coarse = columns.inverse_scale, False
+    if suits_coarse_copy(program.design):
+        screen.pause_at = max(screen.passes, program.outputs) + COARSE_AFTER * program.outputs
+
+
+def screen_on_coarse_copy(screen: Screen, design: Design, outputs: int) -> None:
     """Let the passes read the copy. No cell is off by more than half a step, so no cosine is."""
     X, lengths = design.X, np.sqrt(design.mean_square)
     by_column, copy = X.flags.f_contiguous, np.empty_like(X, np.int16)
@@ -31,12 +41,12 @@ def screen_on_coarse_copy(screen: Screen, design: Design) -> None:
     step = COARSE_RANGE / _LARGEST
     while not _round(out, lines, design.center, to_unit / step, by_column):
         step *= COARSE_RANGE
-    screen.storage, screen.center, screen.factor = (
-        wrap(copy),
-        np.zeros(len(lengths)),
-        step * lengths,
-    )
-    screen.rounding = COSINE_ROUNDING + step / 2
+    screen.storage, screen.center = wrap(copy), np.zeros(len(lengths))
+    screen.factor, screen.coarse, screen.pause_at = step * lengths, True, 0
+    screen.reserve(outputs * padded(len(X)), "single_vectors")
+    screen.reserve(outputs * len(lengths), "single_products")
+    # Each term of a sum in single precision may round it once more.
+    screen.rounding = COSINE_ROUNDING * (len(X) + 1) + step / 2
 
 
 @entry

@@ -1,6 +1,7 @@
 """A problem restated in the engine's terms: flat coordinates, in contiguous blocks."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,20 +85,20 @@ class Program:
         whole = np.array([0, self.n_penalized])
         return replace(self, starts=whole, norm=np.zeros(1), sizes=whole[1:])
 
-    @property
+    @cached_property
     def outputs(self) -> int:
         return len(self.start)
 
-    @property
+    @cached_property
     def n_penalized(self) -> int:
         return len(self.l1)
 
-    @property
+    @cached_property
     def n_entries(self) -> int:
         """How many entries there are, counting the intercept as one."""
         return self.n_penalized + len(self.start.T)
 
-    @property
+    @cached_property
     def start_intercept(self) -> Floats:
         """Each output's intercept at the start; 0 if there is none."""
         return np.asarray(self.start[:, len(self.columns) - self.n_penalized :].sum(axis=1))
@@ -154,19 +155,18 @@ class Fits:
     """Collects fits that come one λ at a time."""
 
     def __init__(self) -> None:
-        self._fits: list[tuple[Ints, Floats]] = []
+        self._coordinates: list[Ints] = []
+        self._values: list[Floats] = []
         self._measures: list[tuple[float, float]] = []
 
     def append(self, coordinates: Ints, values: Floats, residual: float, deviance: float) -> None:
-        self._fits.append((coordinates.copy(), values.copy()))
+        self._coordinates.append(coordinates.copy())
+        self._values.append(values.copy())
         self._measures.append((residual, deviance))
 
     def solution(self, program: Program, stalled: bool = False) -> Solution:
-        used = np.zeros(program.outputs * program.n_entries, bool)
-        for coordinates, _ in self._fits:
-            used[coordinates] = True
-        place, table = np.cumsum(used) - 1, np.zeros((len(self._fits), used.sum()))
-        for row, (coordinates, values) in zip(table, self._fits, strict=True):
-            row[place[coordinates]] = values
+        counts = np.array([len(each) for each in self._coordinates], np.int64)
+        coordinates = np.concatenate([np.empty(0, np.int64), *self._coordinates])
+        table = program.tabulate(coordinates, np.concatenate([[], *self._values]), counts)
         residuals, deviances = np.reshape(self._measures, (-1, 2)).T
-        return program.solution(Record(np.flatnonzero(used), table, residuals, deviances, stalled))
+        return program.solution(Record(*table, residuals, deviances, stalled))

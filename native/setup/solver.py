@@ -16,9 +16,10 @@ from ..constants import (
 from ..engine.descent import NEEDS_MEMORY, PAUSED, STALLED
 from ..engine.driver import SEEDING, STARTING, follow_path
 from ..engine.penalty import CONVEX
+from ..engine.screening import wants_coarse_copy
 from ..machine import as_array
-from .assembly import assemble, drop_caches, grow, screen_on_original
-from .coarse_copy import screen_on_coarse_copy
+from .assembly import assemble, drop_caches, grow
+from .coarse_copy import screen_on_coarse_copy, screen_on_original
 from .program import Program, Record
 
 
@@ -120,13 +121,10 @@ class Solver:
             if status not in (PAUSED, NEEDS_MEMORY):
                 return status
             report_lambdas(under_way=driver.point)
-            if 0 < driver.screen.pause_at <= driver.screen.passes:
-                driver.screen.pause_at = 0
-                if self.convex:  # a concave fit can depend on which columns were watched
-                    screen_on_coarse_copy(driver.screen, self.program.design)
+            if wants_coarse_copy(driver.screen, self.state):
+                screen_on_coarse_copy(driver.screen, self.program.design, self.program.outputs)
             if status == NEEDS_MEMORY and driver.needed > driver.capacity:
-                thrifty = len(driver.screen.storage.shorts)  # to make up for the coarse copy
-                grow(driver, int((THRIFTY_GROWTH if thrifty else 2) * driver.needed))
+                grow(driver, int((THRIFTY_GROWTH if driver.screen.coarse else 2) * driver.needed))
             elif status == NEEDS_MEMORY:
                 self._widen_record(2 * (driver.n_recorded + self.state.active.size))
 

@@ -1,8 +1,8 @@
 """Takes the folds down each penalty's grid until its curve ends, and picks the best penalty.
 
-Only one fold's training rows and solver are in memory for each worker, so the folds cannot advance
-side by side. The first fold goes ahead alone, to guess where the mean curve will end, and the
-others follow it there. If that proves too short, each goes on from its last fits. On small
+On large data only one fold's rows and solver are in memory for each worker, so the folds cannot
+advance side by side. The first fold goes ahead alone, to guess where the mean curve will end, and
+the others follow it there. If that proves too short, each goes on from its last fits. On small
 data, where setting up a solver costs as much as using it, the solvers are kept for that.
 """
 

@@ -117,9 +117,9 @@ def _read_shares(y: Any, n_rows: int, weighted: bool) -> tuple[Floats, Floats] |
     if table.dtype.kind != "f" or declared_classes(y) is not None:
         return None
     values = read_rows(table, "y", n_rows)
-    distinct = np.unique(values)
-    if distinct[0] < 0 or distinct[-1] > 1 or np.isin(distinct, (0, 1)).all():
+    if values.min() < 0 or values.max() > 1 or not np.any(values % 1):
         return None
+    distinct = np.unique(values)
     if len(distinct) <= 2 and not weighted:
         return None
     if len(distinct) <= 2 or not weighted:

@@ -41,15 +41,15 @@ class Problem:
     spans: list[Span] | None = None
     quadratic: Quadratic | None = None
 
-    @property
+    @cached_property
     def outcome(self) -> Outcome:
         return self.task.outcome
 
-    @property
+    @cached_property
     def design(self) -> Design:
         return self.task.start.design
 
-    @property
+    @cached_property
     def null(self) -> NullFit:
         return self.task.start.null
 

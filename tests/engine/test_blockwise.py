@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from random_problems import draw_outcome
+from random_problems import assert_certified, draw_outcome
 from rbridge_native import regression
 from rbridge_native.blockwise.solver import BlockSolver
 from rbridge_native.routes import pc_lasso
@@ -47,14 +47,6 @@ def note_records(monkeypatch):
 
     monkeypatch.setattr(BlockSolver, "follow", follow_and_note)
     return records
-
-
-def assert_certified(fit, tol):
-    checked = kkt_residual(fit.problem, fit.lambdas, fit.solution)
-    assert checked.max() <= tol
-    assert_allclose(fit.solution.kkt, checked, atol=tol / 100)
-    eta = fit.problem.linear_predictor(fit.solution)
-    assert_allclose(fit.solution.deviance, fit.problem.outcome.deviance(eta), rtol=1e-8)
 
 
 @settings(max_examples=50, deadline=None, derandomize=True)

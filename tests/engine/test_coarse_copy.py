@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
-from random_problems import draw_outcome
+from random_problems import assert_certified, draw_outcome
 from rbridge_native.engine.screening import Screen
 from rbridge_native.setup import coarse_copy, solver
 
 from rbridge import penalties as pen
 from rbridge.fit import fit_task
-from rbridge.optimality import kkt_residual
 from rbridge.problem import read_task
 
 N, P = 40, 1203
@@ -34,12 +32,20 @@ def simulate(seed, family="gaussian", order="C", outlier=False, **options):
 def test_no_cell_is_further_off_than_the_bound_allows(seed, order, outlier, scaled, centered):
     task = simulate(seed, "gaussian", order, outlier, standardize=scaled, fit_intercept=centered)
     design, screen = task.start.design, Screen()
-    coarse_copy.screen_on_coarse_copy(screen, design)
+    coarse_copy.screen_on_coarse_copy(screen, design, 1)
     copy = screen.storage.shorts.reshape((N, P), order=order) * screen.factor
     columns = np.flatnonzero(design.varies)
     errors = np.abs(copy.T[columns] - design.rows(columns)).max(axis=1)
     worst = np.max(errors / np.sqrt(design.mean_square[columns]))
     assert screen.rounding / 2 < worst <= screen.rounding
+
+
+@pytest.mark.parametrize("units", [1e-60, 1.0, 1e60])
+def test_single_precision_does_not_limit_the_units_of_y(copies, units):
+    task = simulate(0)
+    fit = fit_task(read_task(task.X, units * task.outcome.y[0]), pen.Lasso())
+    assert len(copies) == 1
+    assert_certified(fit)
 
 
 @pytest.fixture
@@ -65,9 +71,7 @@ def test_a_path_keeps_its_certificate(monkeypatch, copies, penalty, family, orde
     monkeypatch.setattr(coarse_copy, "COARSE_RANGE", span)
     fit = fit_task(simulate(0, family, order, groups=np.arange(P) // 10), penalty)
     assert len(copies) == 1
-    checked = kkt_residual(fit.problem, fit.lambdas, fit.solution)
-    assert checked.max() <= 1e-4
-    assert_allclose(fit.solution.kkt, checked, atol=1e-6)
+    assert_certified(fit)
 
 
 def test_a_concave_path_reads_x_itself(copies):

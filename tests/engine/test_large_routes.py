@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from random_problems import draw_outcome
+from random_problems import assert_certified, draw_outcome
 from rbridge_native import regression
 from rbridge_native.batch import path as batch_path
 from rbridge_native.batch import products
@@ -19,7 +19,6 @@ from scipy import sparse
 import rbridge as rb
 from rbridge import penalties as pen
 from rbridge.fit import fit_task
-from rbridge.optimality import kkt_residual
 from rbridge.problem import pose, read_task
 from rbridge.solving import Continuation
 
@@ -29,14 +28,6 @@ def simulate(family, n, p, seed=0):
     X = rng.normal(size=(n, p)) + rng.normal(size=(n, p // 5)).repeat(5, axis=1)
     y = draw_outcome(rng, family, X[:, :40:4].sum(axis=1) / 4)
     return X * rng.uniform(0.5, 3, p) + 5, y, rng
-
-
-def assert_certified(fit, tol=1e-4):
-    assert fit.solution.kkt.max() <= tol
-    checked = kkt_residual(fit.problem, fit.lambdas, fit.solution)
-    assert_allclose(fit.solution.kkt, checked, atol=tol / 100)
-    eta = fit.problem.linear_predictor(fit.solution)
-    assert_allclose(fit.solution.deviance, fit.problem.outcome.deviance(eta), rtol=1e-9)
 
 
 def send_to_batches(monkeypatch, method):

@@ -9,14 +9,16 @@ import pytest
 from numpy.testing import assert_allclose
 from random_problems import draw_outcome
 from rbridge_native import constants
-from rbridge_native.engine import descent, line_search, loss, screening
+from rbridge_native.engine import descent, extrapolation, line_search, loss, screening
 from rbridge_native.engine import preconditioner as pre
 from rbridge_native.engine.entrants import activate, active_residual
 from rbridge_native.engine.preconditioner import factor
 from rbridge_native.engine.state import update_penalty_gradient
-from rbridge_native.engine.working_set import drop_leaving
+from rbridge_native.engine.working_set import ActiveSet, drop_leaving
 from rbridge_native.routes.warm_starts import Descender, solver_for
+from rbridge_native.setup.assembly import grow
 from rbridge_native.setup.program import Program
+from scipy import sparse
 from scipy.linalg import block_diag
 
 from rbridge import penalties as pen
@@ -30,10 +32,12 @@ FAMILIES = ["gaussian", "binomial", "poisson", "multinomial", "cox"]
 class Partway:
     """A solver that has stopped on its way down a path, and its problem in plain numpy."""
 
-    def __init__(self, penalty, family="gaussian", n=21, p=45, min_ratio=0.2):
+    def __init__(self, penalty, family="gaussian", n=21, p=45, min_ratio=0.2, filled=None):
         rng = np.random.default_rng(0)
         X = rng.normal(size=(n, p)) + rng.normal(size=(n, 1))
         y = draw_outcome(rng, family, X[:, 0] - X[:, 1] + X[:, 7])
+        if filled:
+            X = sparse.csc_array(X * (rng.random((n, p)) < filled))
         weights, groups = rng.integers(1, 4, n), np.arange(p) // 5
         task = read_task(X, y, family=family, groups=groups, sample_weight=weights)
         self.problem = pose(task, penalty)
@@ -107,6 +111,22 @@ def test_a_factor_follows_rows_as_they_come_and_go():
         assert_allclose(out, expected, atol=1e-12)
 
 
+def test_a_factor_follows_outer_products_as_they_come_and_go():
+    rng = np.random.default_rng(0)
+    T = factor.Factor(rows=factor.ROW_STARTS)
+    T.allocate(factor.ROW_STARTS[25], "cells panel carry")
+    matrix, vectors, out = np.eye(24), rng.normal(size=(30, 24)), np.empty(24)
+    for row in matrix:
+        factor.extend(T, row, 0.0)
+    weights = np.exp(rng.normal(size=30))
+    for weight, vector in zip([*weights, *-weights[:25]], [*vectors, *vectors[:25]], strict=True):
+        assert factor.add_outer_product(T, weight, vector)
+        matrix += weight * np.outer(vector, vector)
+        factor.solve(out, T, vectors[0])
+        assert_allclose(matrix @ out, vectors[0], atol=1e-10)
+    assert not factor.add_outer_product(T, -100.0, vectors[0])  # the matrix would be indefinite
+
+
 def test_a_factor_takes_several_rows_at_once():
     rng = np.random.default_rng(0)
     root = rng.normal(size=(45, 60))
@@ -156,6 +176,55 @@ def test_a_factor_inverts_the_hessian_also_after_coordinates_leave(penalty, fami
         drop_leaving(at.active, at.state.idle)
         assert at.descent.pre.covered == at.active.size == len(vector) - 2
         assert_allclose(at.preconditioned(at.hessian() @ vector[2:]), vector[2:], atol=2e-3)
+
+
+@pytest.mark.parametrize("family", [*FAMILIES[1:4], "probit"])
+def test_the_rows_of_a_sparse_x_give_the_hessian(family):
+    at, rng = Partway(pen.ElasticNet(0.1), family, 150, 30, filled=0.1), np.random.default_rng(1)
+    assert at.state.columns.by_row_cost > 0
+    at.descent.pre.form, at.descent.pre.covered = pre.PRIMAL, 0
+    for _ in range(3):
+        pull = at.hessian() @ rng.normal(size=at.active.size)  # the intercepts' sum is not defined
+        assert_allclose(at.hessian() @ at.preconditioned(pull), pull, atol=1e-6)
+        place = rng.choice(np.flatnonzero(at.active.sign[: at.active.size]))
+        returning, at.active.leaving[place] = at.active.coordinate[place], True
+        pre.forget_leaving(at.descent.pre, at.state)
+        drop_leaving(at.active, at.state.idle)
+        activate(at.state, returning, beta=0.0, heading=1.0)
+
+
+def test_a_primal_factor_survives_more_room():
+    at = Partway(pen.Lasso(), p=600)
+    vector, capacity = np.ones(at.active.size), at.driver.capacity
+    before = at.preconditioned(vector)
+    grow(at.driver, 2 * capacity)
+    assert (at.descent.pre.covered, at.driver.capacity) == (len(vector), 2 * capacity)
+    assert_allclose(at.preconditioned(vector), before, rtol=1e-12)
+
+
+def predict_last(grid, fits, curved=True):
+    """Extrapolate to each point of a grid in turn, and return the last prediction."""
+    past, active = extrapolation.Extrapolation(), ActiveSet(size=fits.shape[1])
+    past.allocate(8, "spans factors squares")
+    active.allocate(8 * active.size, "history direction")
+    ratios = np.append(0, np.diff(grid)[1:] / np.diff(grid)[:-1])
+    for ratio, active.beta in zip(ratios, fits, strict=False):
+        extrapolation.extrapolate(past, active, ratio, curved)
+    return active.beta + active.direction[: active.size]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_smooth_path_is_continued_by_a_polynomial_on_any_grid(seed):
+    grid = np.cumsum(np.random.default_rng(seed).uniform(0.03, 0.07, 12))
+    fits = np.exp(np.outer(grid, [1.0, -2.0, 0.5]))
+    assert_allclose(predict_last(grid, fits), fits[-1], atol=2e-5)
+    assert np.abs(predict_last(grid, fits, curved=False) - fits[-1]).max() > 5e-4
+
+
+def test_a_path_that_has_just_bent_is_continued_by_a_line():
+    grid = np.arange(12.0)
+    fits = np.column_stack([grid, np.maximum(grid - 9, 0)])
+    assert_allclose(predict_last(grid, fits), fits[-1])
 
 
 def test_pclassos_dual_form_follows_several_classes_as_coordinates_come_and_go():

@@ -25,6 +25,7 @@ CASES = [
     (pen.Lasso(), "multinomial", 90, 500, 340, 52),
     (pen.Lasso(), "cox", 100, 2000, 440, 35),
     (pen.ElasticNet(0.05), "poisson", 60, 2000, 360, 18),
+    (pen.Ridge(), "poisson", 700, 50, 240, 2),
     (pen.GroupLasso(), "binomial", 100, 2000, 610, 20),
     (pen.SparseGroupLasso(0.4), "gaussian", 100, 2000, 1010, 24),
     (pen.PCLasso(0.5), "gaussian", 60, 2000, 390, 63),

@@ -30,11 +30,13 @@ def invert_penalty(pre: Preconditioner, state: State) -> None:
         if state.coupling.kind != UNCOUPLED:
             smooth += coupling_curvature(state.coupling, coordinate, coordinate)
         if i >= pre.covered:
-            pre.diagonal[i] = smooth + block_stiffness(state, active.block[i])
-            pre.in_group_factor[i] = False
-        pre.rank_one[i] = active.radial[i] * smooth
-        pre.scratch[i] = active.radial[i] / pre.diagonal[i]
+            stiffness = block_stiffness(state, active.block[i]) if penalty.has_norms else 0.0
+            pre.diagonal[i], pre.in_group_factor[i] = smooth + stiffness, False
+        pre.rank_one[i] = smooth
     if penalty.has_norms:
+        for i in range(active.size):
+            pre.rank_one[i] *= active.radial[i]
+            pre.scratch[i] = active.radial[i] / pre.diagonal[i]
         # Along each block's direction: the true curvature, and the inverse that the diagonal has.
         curvature, inverse = penalty.sums, penalty.more_sums
         block_products(curvature, active, active.radial, pre.rank_one)

@@ -7,11 +7,12 @@ from ...constants import BATCH, DUAL_JITTER
 from ...machine import WIDTH, FloatVector, kernel
 from ..algebra import add, add_products, assign, clear
 from ..columns import combine, get_column
+from ..costs import dual_factor_cost, dual_update_cost
 from ..couplings import QUADRATIC
 from ..loss import whiten, whitened_height
 from ..state import State
 from .divided_columns import add_to_line, close_line, open_line, sort_lines
-from .factor import extend_by_panel
+from .factor import add_outer_product, extend_by_panel
 from .group_factors import insert, remove
 from .shared import Preconditioner, loss_curvature
 
@@ -61,8 +62,15 @@ def _gram_term(out: FloatVector, pre: Preconditioner, state: State, i: int) -> f
 
 @kernel
 def update_gram(pre: Preconditioner, state: State, first: int, end: int, removing: bool) -> None:
-    """Add the active coordinates in a range to ``pre.gram``, or remove the leaving ones."""
-    height, count = len(state.loss.eta), 0
+    """Add the active coordinates in a range to ``pre.gram``, or remove the leaving ones.
+
+    The factor follows if that is quicker than finding it anew. Otherwise its size becomes 0.
+    """
+    height, count, changes = len(state.loss.eta), 0, 0
+    for i in range(first, end):
+        changes += state.active.leaving[i] == removing
+    if not pre.covered or dual_update_cost(state, changes) > dual_factor_cost(state):
+        pre.factor.size = 0
     for i in range(first, end):
         if state.active.leaving[i] == removing:
             weight = _gram_term(pre.vectors[count * height :][:height], pre, state, i)
@@ -70,12 +78,17 @@ def update_gram(pre: Preconditioner, state: State, first: int, end: int, removin
             count += 1
         if count == BATCH or i == end - 1:
             _add_outer_products(pre.gram, pre, state, count)
+            for v in range(count if pre.factor.size else 0):
+                if not add_outer_product(
+                    pre.factor, pre.vector_weights[v], pre.vectors[v * height :]
+                ):
+                    pre.factor.size = 0
             count = 0
 
 
 @kernel
 def factor_dual(pre: Preconditioner, state: State) -> None:
-    """Bring ``pre.gram`` up to date with the active set, and set ``pre.factor`` anew from it."""
+    """Bring ``pre.gram`` up to date with the active set, and ``pre.factor`` with that."""
     height, rows = whitened_height(state.loss), pre.factor.rows
     if not pre.covered:
         clear(pre.gram[: rows[height]])
@@ -85,10 +98,11 @@ def factor_dual(pre: Preconditioner, state: State) -> None:
     update_gram(pre, state, pre.covered, state.active.size, removing=False)
     if state.coupling.kind == QUADRATIC:
         sort_lines(pre.groups.divided, state)
+    if pre.factor.size:
+        return
     assign(pre.system[: rows[height]], 1.0, pre.gram)
     if state.penalty.has_norms:
         _add_rank_one_terms(pre, state)
-    pre.factor.size = 0
     for top in range(0, height, WIDTH):
         for row in range(top, top + WIDTH):
             pre.system[rows[row] + row] += 1.0

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...constants import LARGEST_FACTOR, WORTH_LANES
 from ...machine import WIDTH, FloatVector, IntVector, Struct, kernel, load, splat, store
-from ..algebra import add_dots, add_products, add_rows, assign, clear
+from ..algebra import add_dots, add_products, add_rows, assign, clear, dot
 
 ROW_STARTS = np.cumsum(np.append(0, np.arange(LARGEST_FACTOR) // WIDTH * WIDTH + WIDTH))
 LANE_STARTS = WIDTH * np.arange(LARGEST_FACTOR)
@@ -102,6 +102,29 @@ def extend_by_panel(
         add_products(cells, factor.rows[size:], turned, lanes, panel, length, end - top, length)
     for v in range(count):
         _finish_row(factor, matrix[rows[v] :], least_pivots[v], shared)
+
+
+@kernel
+def add_outer_product(factor: Factor, weight: float, vector: FloatVector) -> bool:
+    """Add ``weight · vector vector'`` to M. Returns False, with T spoilt, if rounding forbids it.
+
+    T's size must be whole lanes. The recurrence is that of Gill, Golub, Murray and Saunders (1974).
+    """
+    clear(factor.carry[: factor.size])
+    before = 1 / weight
+    for i in range(factor.size):
+        row = _cells_of_row(factor, i)  # whose padding stays zero, as `carry` is there
+        along = dot(row, vector)
+        after = before + along * along
+        if not after * weight > 0:
+            return False
+        scale, share = sqrt(before / after), along / before
+        for j in range(0, len(row), WIDTH):
+            mine, carried = load(row, j, j + WIDTH), load(factor.carry, j, j + WIDTH)
+            store(row, j, j + WIDTH, scale * (mine - share * carried))
+            store(factor.carry, j, j + WIDTH, carried + along * mine)
+        before = after
+    return True
 
 
 @kernel

@@ -8,28 +8,41 @@ from ..loss import unwhiten, whiten
 from ..state import State
 from .factor import extend_by_panel
 from .shared import Preconditioner, block_stiffness, loss_curvature
+from .sparse_hessian import freeze_rows, set_hessian_row
 
 
 @kernel
 def extend_primal(pre: Preconditioner, state: State) -> None:
     """Add to ``pre.factor`` the Hessian's row of each active coordinate that it does not cover."""
-    active, height = state.active, len(state.loss.eta)
+    active = state.active
     pre.factor.size = pre.covered
+    if state.columns.by_row_cost and not pre.covered:
+        freeze_rows(pre.sparse, state.loss)
     for first in range(pre.covered, active.size, BATCH):
         end = min(first + BATCH, active.size)
-        for i in range(first, end):  # W times each new column
-            vector = pre.vectors[(i - first) * height :][:height]
-            get_column(vector, state.columns, active.coordinate[i : i + 1])
-            whiten(vector, state.loss)
-            unwhiten(vector, state.loss)
-        batch = pre.vectors[: (end - first) * height]
-        correlate(pre.products, state.columns, active.coordinate[:end], batch)
+        if state.columns.by_row_cost:
+            for i in range(first, end):
+                set_hessian_row(pre.products[(i - first) * end :], pre.sparse, state, i)
+        else:
+            _set_hessian_rows(pre, state, first, end)
         for v in range(end - first):
             pre.product_rows[v] = v * end
             pre.least_pivots[v] = _add_penalty_row(pre.products[v * end :], pre, state, first + v)
         for v in range(0, end - first, WIDTH):
             rows = pre.product_rows[v : min(v + WIDTH, end - first)]
             extend_by_panel(pre.factor, pre.products, rows, pre.least_pivots[v:])
+
+
+@kernel
+def _set_hessian_rows(pre: Preconditioner, state: State, first: int, end: int) -> None:
+    """Set ``pre.products`` to some rows of Z'WZ, each with ``end`` cells."""
+    coordinates, height = state.active.coordinate, len(state.loss.eta)
+    for i in range(first, end):  # W times each new column
+        vector = pre.vectors[(i - first) * height :][:height]
+        get_column(vector, state.columns, coordinates[i : i + 1])
+        whiten(vector, state.loss)
+        unwhiten(vector, state.loss)
+    correlate(pre.products, state.columns, coordinates[:end], pre.vectors[: (end - first) * height])
 
 
 @kernel

@@ -4,6 +4,7 @@ from ...machine import FlagVector, FloatVector, IntVector, Struct, kernel
 from ..state import State
 from .factor import Factor
 from .group_factors import GroupFactors
+from .sparse_hessian import SparseHessian
 
 DIAGONAL, PRIMAL, DUAL = range(3)
 
@@ -11,10 +12,12 @@ DIAGONAL, PRIMAL, DUAL = range(3)
 class Preconditioner(Struct):
     form: int
     covered: int  # how many of the active coordinates the factor knows
+    has_shrunk: bool  # DUAL: some have left since it was last prepared
     time_lost: float  # nanoseconds spent on slow steps since it was built
     trace: float  # of the frozen curvature
     trace_age: int  # steps since it was taken
     factor: Factor
+    sparse: SparseHessian
     # By place in the active set. D⁻¹ is 1 / diagonal, plus rank_one·rank_one' in each block.
     diagonal: FloatVector
     rank_one: FloatVector

@@ -82,8 +82,9 @@ def choose_form(pre: Preconditioner, state: State, steps: float) -> bool:
 @kernel
 def prepare(pre: Preconditioner, state: State) -> None:
     """Make the preconditioner cover the active set. A fresh one takes the present curvature."""
-    if pre.covered == state.active.size and pre.factor.size:
+    if pre.covered == state.active.size and pre.factor.size and not pre.has_shrunk:
         return
+    pre.has_shrunk = False
     pre.trace_age += 1
     if not pre.covered and (pre.form != DIAGONAL or pre.trace_age >= TRACE_PERIOD):
         pre.trace, pre.trace_age = freeze_curvature(state.loss), 0
@@ -117,7 +118,7 @@ def forget_leaving(pre: Preconditioner, state: State) -> None:
         squeeze(pre.diagonal, active)
         squeeze(pre.in_group_factor, active)
         renumber(pre.groups, state)
-        pre.factor.size = 0  # `prepare` will factor the new Gram matrix
+        pre.has_shrunk = True
     pre.covered -= n_leaving
 
 
