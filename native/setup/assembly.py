@@ -85,6 +85,8 @@ def grow(driver: Driver, capacity: int) -> None:
     columns, pre, lbfgs, height = state.columns, descent.pre, descent.lbfgs, len(state.scratch)
     _drop_scratch(driver, keep_factor=pre.form == PRIMAL)  # before the larger arrays are made
     capacity = driver.capacity = lbfgs.capacity = padded(min(capacity, len(columns.column)))
+    size = min(capacity, LARGEST_FACTOR)
+    _grow_factor(pre, size)
     state.active.allocate(capacity + 1, "coordinate block runs")
     state.active.allocate(capacity, "leaving block_pinned")
     state.active.allocate(
@@ -97,7 +99,6 @@ def grow(driver: Driver, capacity: int) -> None:
     state.idle.allocate(capacity, "gradient violation")
     state.penalty.reserve(capacity, "terms")
     columns.reserve(capacity, "picked places cursors")
-    size = min(capacity, LARGEST_FACTOR)
     columns.reserve(max(capacity, WIDTH * size), "values")
     if columns.storage.order != SPARSE:
         columns.allocate(min(capacity, len(columns.slot)) * columns.stride, "pool")
@@ -109,9 +110,6 @@ def grow(driver: Driver, capacity: int) -> None:
     pre.allocate(capacity, "diagonal rank_one scratch")
     pre.reserve(capacity, "in_group_factor")
     pre.reserve(BATCH * size, "products")
-    kept = as_array(pre.factor.cells)[: ROW_STARTS[pre.covered]]
-    pre.factor.reserve(ROW_STARTS[size], "cells")
-    as_array(pre.factor.cells)[: len(kept)] = kept
     pre.factor.reserve(size, "panel carry")
     pre.factor.reserve(WIDTH * (size + WIDTH), "new_rows halves")
     if height <= size:
@@ -125,6 +123,13 @@ def grow(driver: Driver, capacity: int) -> None:
     lbfgs.reserve(capacity, "rest")
     descent.pins.reserve(MOST_PINS * capacity, "corrections")
     descent.pins.reserve(capacity, "reached normal")
+
+
+def _grow_factor(pre: Preconditioner, size: int) -> None:
+    if len(pre.factor.cells) < ROW_STARTS[size]:
+        kept = as_array(pre.factor.cells)[: ROW_STARTS[pre.covered]]
+        pre.factor.reserve(ROW_STARTS[size], "cells")
+        as_array(pre.factor.cells)[: len(kept)] = kept
 
 
 def drop_caches(driver: Driver) -> None:
