@@ -156,9 +156,8 @@ def _screen_outside(driver: Driver) -> bool:
         return False
     admitting = screen.n_candidates * (watch_cost(state) + copy_cost(state))
     crowded = state.active.size + state.idle.size + screen.n_candidates > driver.capacity
-    if screen.time_lost + admitting > pass_cost(state, screen.coarse) or (
-        crowded and screen.coarse
-    ):
+    overdue = screen.time_lost + admitting > pass_cost(state, screen.coarse)
+    if overdue or (crowded and screen.coarse):
         full_pass(screen, state)
         release_idle(state.idle, state.penalty.limits)
         bound_gradients(screen, state)

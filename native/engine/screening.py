@@ -185,15 +185,10 @@ def _bound_entries(screen: Screen, state: State, output: int, start: int, stop: 
     count = min(screen.passes, screen.capacity)
     estimates, limits = screen.estimates[: stop - start], state.penalty.limits
     clear(estimates)
-    add_rows(
-        estimates, screen.cosines[start:], screen.slots[:count], screen.mixes[output * count :]
-    )
+    mix, slack = screen.mixes[output * count :], screen.slacks[output]
+    add_rows(estimates, screen.cosines[start:], screen.slots[:count], mix)
     bound, interleaved = screen.bound[output * screen.output_step :], screen.entry_step > 1
-    out, slack, length = (
-        screen.products if interleaved else bound,
-        screen.slacks[output],
-        screen.sizes[output],
-    )
+    out, length = screen.products if interleaved else bound, screen.sizes[output]
     for e in range(start, stop, WIDTH):
         estimate = load(estimates, e - start, stop - start)
         pull = splat(slack) + abs(estimate)

@@ -12,8 +12,9 @@ from rbridge.progress import report_lambdas
 
 from ..constants import (
     GRAM_RANK_CUTOFF,
+    KRYLOV_DIVISOR,
     KRYLOV_FROM,
-    KRYLOV_PERIOD,
+    LEAST_KRYLOV_STEPS,
     MOST_KRYLOV_STEPS,
     STEERING_SHARE,
     TINY,
@@ -86,48 +87,45 @@ class _Space:
         self._images = self._basis  # A times each vector of the basis
         self._projected = np.zeros((self._most, self._most))  # A, in the basis
         self._next = self._target  # what the last image has beyond the basis
+        self._grow()
 
     def solve(self, lambdas: Floats, tolerances: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the coefficients, residuals and deviances. The last two use no recurrence."""
-        while True:
-            if len(self._basis):
-                mixes = self._mixes(lambdas)
-                left = np.abs(mixes[:, -1]) * np.abs(self._next * self._roots).max()
-                if np.all(left <= STEERING_SHARE * tolerances) or len(self._basis) == self._most:
-                    break
-            self._grow(
-                min(
-                    KRYLOV_PERIOD + len(self._basis) // KRYLOV_PERIOD, self._most - len(self._basis)
-                )
-            )
+        mixes = self._mixes(lambdas)
+        while len(self._basis) < self._most and not self._suffices(mixes, tolerances):
+            self._grow()
+            mixes = self._mixes(lambdas)
             report_lambdas(under_way=0)
         fits, gradient = mixes @ self._basis, mixes @ self._images
         gradient -= self._target
-        deviances = (
-            self._null_deviance + np.einsum("ij,ij->i", fits, gradient) - fits @ self._target
-        )
+        explained = fits @ self._target - np.einsum("ij,ij->i", fits, gradient)
         residuals = np.empty(len(lambdas))
         for point, lam in enumerate(lambdas):  # a row at a time, which stays in cache
             residuals[point] = np.abs((gradient[point] + lam * fits[point]) * self._roots).max()
         fits /= self._roots
-        return fits, residuals, np.maximum(deviances, 0)
+        return fits, residuals, np.maximum(self._null_deviance - explained, 0)
+
+    def _suffices(self, mixes: Floats, tolerances: Floats) -> bool:
+        """Every fit's residual is a multiple of the next vector."""
+        left = np.abs(mixes[:, -1]) * np.abs(self._next * self._roots).max()
+        return bool(np.all(left <= STEERING_SHARE * tolerances))
 
     def _mixes(self, lambdas: Floats) -> Floats:
         """Return the fits within the space, as mixes of its basis."""
         size = len(self._basis)
         values, vectors = np.linalg.eigh(self._projected[:size, :size])
         shifted = values + lambdas[:, None]
-        shifted[shifted <= GRAM_RANK_CUTOFF * size * values[-1]] = (
-            np.inf
-        )  # the shortest fit at λ = 0
+        singular = shifted <= GRAM_RANK_CUTOFF * size * values[-1]
+        shifted[singular] = np.inf  # which gives the shortest fit at λ = 0
         return np.asarray(np.linalg.norm(self._target) * vectors[0] / shifted @ vectors.T)
 
-    def _grow(self, steps: int) -> None:
+    def _grow(self) -> None:
+        """Take some of Lanczos's steps: the more, the larger the basis is."""
         known, design = len(self._basis), self._program.design
+        steps = min(LEAST_KRYLOV_STEPS + known // KRYLOV_DIVISOR, self._most - known)
         room = np.empty((steps, len(self._roots)))
-        self._basis, self._images = (
-            np.vstack([each, room]) for each in (self._basis, self._images)
-        )
+        self._basis = np.vstack([self._basis, room])
+        self._images = np.vstack([self._images, room])
         coef = np.zeros((1, design.X.shape[1]))
         for k in range(known, known + steps):
             vector = self._basis[k] = self._next / max(float(np.linalg.norm(self._next)), TINY)

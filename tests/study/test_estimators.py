@@ -34,7 +34,7 @@ def estimator_for(family, **options):
 def test_scikit_learn_checks(estimator, check):
     # These compare two fits to seven digits, which the default tol gives only for least squares.
     if "sample_weight_equivalence" in check.func.__name__ and is_classifier(estimator):
-        estimator = clone(estimator).set_params(tol=1e-8)
+        estimator = clone(estimator).set_params(tol=1e-10)
     check(estimator)
 
 

@@ -79,9 +79,8 @@ def update_gram(pre: Preconditioner, state: State, first: int, end: int, removin
         if count == BATCH or i == end - 1:
             _add_outer_products(pre.gram, pre, state, count)
             for v in range(count if pre.factor.size else 0):
-                if not add_outer_product(
-                    pre.factor, pre.vector_weights[v], pre.vectors[v * height :]
-                ):
+                weight, vector = pre.vector_weights[v], pre.vectors[v * height :]
+                if not add_outer_product(pre.factor, weight, vector):
                     pre.factor.size = 0
             count = 0
 
