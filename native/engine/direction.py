@@ -42,9 +42,8 @@ def first_crossing(state: State, start: FloatVector) -> tuple[float, int, bool, 
     for first in range(0, active.size, WIDTH):
         sign, begun = load(active.sign, first, active.size), load(start, first, active.size)
         speeds = (begun - load(active.direction, first, active.size)) * sign
-        if not any_above(
-            max(share, 1.0) * speeds, (load(active.beta, first, active.size) + begun) * sign
-        ):
+        gaps = (load(active.beta, first, active.size) + begun) * sign
+        if not any_above(max(share, 1.0) * speeds, gaps):
             continue
         for i in range(first, min(first + WIDTH, active.size)):
             speed = (start[i] - active.direction[i]) * active.sign[i]

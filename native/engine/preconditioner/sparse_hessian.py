@@ -73,11 +73,8 @@ def _add_stored_products(
     """Set ``sums``, and add to ``products``, for a column in output k."""
     storage, outputs = columns.storage, columns.outputs
     for output in range(outputs):
-        products, chances, summed = (
-            hessian.products[output:],
-            hessian.chances[output * columns.stride :],
-            0.0,
-        )
+        products, summed = hessian.products[output:], 0.0
+        chances = hessian.chances[output * columns.stride :]
         for cell in range(storage.lines[column], storage.lines[min(column + 1, storage.p)]):
             i = storage.rows[cell]
             weight = hessian.own[k * columns.stride + i] * ((output == k) - chances[i])
