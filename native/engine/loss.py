@@ -70,9 +70,11 @@ def evaluate_rows(loss: Loss, start: int, stop: int) -> None:
     elif family == GAUSSIAN:
         for top in range(0, len(eta), loss.stride):
             assign(mean[top + start : top + stop], 1.0, eta[top + start :])
-    else:  # short loops, of which the processor can overlap more turns
-        exponentiate(mean[start:stop], -1.0 if family == BINOMIAL else 1.0, eta[start:])
-        for i in range(start, stop if family == BINOMIAL else 0, WIDTH):
+    elif family == POISSON:
+        exponentiate(mean[start:stop], 1.0, eta[start:])
+    else:  # binomial, in two short loops, of which the processor can overlap more turns
+        exponentiate(mean[start:stop], -1.0, eta[start:])
+        for i in range(start, stop, WIDTH):
             store(mean, i, stop, 1.0 / (1.0 + load(mean, i, stop)))
     for top in range(0, len(eta), loss.stride):
         fitted, y, gradient = mean[top:], loss.y[top:], loss.gradient[top:]

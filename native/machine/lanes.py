@@ -6,6 +6,7 @@ stepped through.
 """
 
 import math
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -113,6 +114,7 @@ def _splat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return repeat(builder, args[0], WIDTH)
 
 
+@cache
 def _exponential_series() -> list[float]:
     """Return the coefficients of r², r³ and so on in exp(r), for r within log(2) / 2 of zero."""
     from numpy.polynomial import Chebyshev, Polynomial

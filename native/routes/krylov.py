@@ -79,8 +79,7 @@ class _Space:
     def __init__(self, program: Program) -> None:
         self._program, outcome = program, program.outcome
         self._columns, self._roots = as_slice(program.columns), np.sqrt(program.ridge)
-        y = outcome.y[0] - program.start_intercept
-        y = y if outcome.offset is None else y - outcome.offset[0]
+        y = program.centered_response()[0]
         self._null_deviance, self._target = y**2 @ outcome.weights, self._cross(y)
         self._most = min(MOST_KRYLOV_STEPS, *program.design.X.shape, len(self._roots))
         self._basis = np.empty((0, len(self._roots)))

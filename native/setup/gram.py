@@ -15,9 +15,7 @@ def unit_gram(program: Program) -> tuple[Floats, Floats]:
     The responses come after the columns, less their intercepts and offsets. The matrix is in
     Fortran's order, and only its upper triangle is set.
     """
-    design, outcome = program.design, program.outcome
-    y = outcome.y - program.start_intercept[:, None]
-    y = y if outcome.offset is None else y - outcome.offset
+    design, outcome, y = program.design, program.outcome, program.centered_response()
     lengths = np.sqrt(np.append(design.mean_square[program.columns], y**2 @ outcome.weights))
     lengths[lengths == 0] = 1  # one of several responses may be constant
     gram = (_sparse_gram if _is_mostly_zero(program) else _dense_gram)(program, y)

@@ -1,7 +1,6 @@
 """A problem restated in the engine's terms: flat coordinates, in contiguous blocks."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,23 +84,28 @@ class Program:
         whole = np.array([0, self.n_penalized])
         return replace(self, starts=whole, norm=np.zeros(1), sizes=whole[1:])
 
-    @cached_property
+    @property
     def outputs(self) -> int:
         return len(self.start)
 
-    @cached_property
+    @property
     def n_penalized(self) -> int:
         return len(self.l1)
 
-    @cached_property
+    @property
     def n_entries(self) -> int:
         """How many entries there are, counting the intercept as one."""
         return self.n_penalized + len(self.start.T)
 
-    @cached_property
+    @property
     def start_intercept(self) -> Floats:
         """Each output's intercept at the start; 0 if there is none."""
         return np.asarray(self.start[:, len(self.columns) - self.n_penalized :].sum(axis=1))
+
+    def centered_response(self) -> Floats:
+        """Return y less the starting intercepts and the offset, which squared error explains."""
+        y, offset = self.outcome.y - self.start_intercept[:, None], self.outcome.offset
+        return y if offset is None else y - offset
 
     def per_coordinate(self, values: np.ndarray[Any, Any], free: Any = 0) -> np.ndarray[Any, Any]:
         """Spread values over the coordinates: one for each penalised entry, then ``free``."""

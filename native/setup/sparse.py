@@ -14,6 +14,7 @@ from ..constants import (
 from ..engine.columns import StandardColumns
 from ..engine.preconditioner.sparse_hessian import SparseHessian
 from .program import Program
+from .substitution import centers_within
 
 
 def sparse_hessian(program: Program, columns: StandardColumns) -> SparseHessian:
@@ -36,5 +37,4 @@ def _suits_rows(program: Program) -> bool:
         return False
     if design.X.nnz > MOST_FILLED_BY_ROW * n * p:
         return False
-    spread = design.scale * np.sqrt(design.mean_square)
-    return bool(np.all((np.abs(design.center) <= FARTHEST_SPARSE_CENTER * spread)[program.columns]))
+    return centers_within(FARTHEST_SPARSE_CENTER, design, program.columns)

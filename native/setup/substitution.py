@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rbridge.arrays import Floats
+from rbridge.arrays import Floats, Ints
 from rbridge.backend import Solution
 from rbridge.problem import Design, Problem
 
@@ -57,9 +57,13 @@ def _on_gram_root(program: Program, problem: Problem) -> Program:
 
 def is_near_center(problem: Problem) -> bool:
     """Return whether products with X keep their digits if they are centred only afterwards."""
-    design, columns = problem.design, problem.layout.columns
+    return centers_within(FARTHEST_CENTER, problem.design, problem.layout.columns)
+
+
+def centers_within(limit: float, design: Design, columns: Ints) -> bool:
+    """Return whether no column's centre is more than so many standard deviations from zero."""
     spread = design.scale[columns] * np.sqrt(design.mean_square[columns])
-    return bool(np.all(np.abs(design.center[columns]) <= FARTHEST_CENTER * spread))
+    return bool(np.all(np.abs(design.center[columns]) <= limit * spread))
 
 
 def _on_bases(problem: Problem) -> Program:

@@ -41,15 +41,15 @@ class Problem:
     spans: list[Span] | None = None
     quadratic: Quadratic | None = None
 
-    @cached_property
+    @property
     def outcome(self) -> Outcome:
         return self.task.outcome
 
-    @cached_property
+    @property
     def design(self) -> Design:
         return self.task.start.design
 
-    @cached_property
+    @property
     def null(self) -> NullFit:
         return self.task.start.null
 
