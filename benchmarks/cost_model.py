@@ -6,7 +6,7 @@ import numpy as np
 from rbridge_native import constants
 from rbridge_native.engine.preconditioner.factor import ROW_STARTS, Factor, solve
 from rbridge_native.engine.storage import Storage, multiply_transposed, wrap
-from rbridge_native.machine import FloatVector, Struct, entry
+from rbridge_native.machine import FloatVector, Struct, Team, entry
 from scipy import sparse
 
 from .timing import timed
@@ -18,12 +18,13 @@ _REPEATS = 1000
 class Operands(Struct):
     vector: FloatVector
     out: FloatVector
+    team: Team
 
 
 @entry
 def _multiply(storage: Storage, operands: Operands) -> None:
     for _ in range(_REPEATS):
-        multiply_transposed(operands.out, storage, operands.vector, _SIZE)
+        multiply_transposed(operands.out, storage, operands.vector, _SIZE, operands.team)
 
 
 @entry
@@ -40,7 +41,7 @@ def _report(name: str, work: Callable[[], None], cells: int) -> None:
 
 def main() -> None:
     """Print the time of one multiply-add in each kind of product."""
-    rng, operands = np.random.default_rng(0), Operands()
+    rng, operands = np.random.default_rng(0), Operands(team=Team())
     operands.allocate(_SIZE, "vector out")
     X = np.asfortranarray(rng.normal(size=(_SIZE, _SIZE)))
     dense, thin = wrap(X), wrap(sparse.csc_array(np.where(X > 1, X, 0)))

@@ -11,6 +11,8 @@ from .batch.path import Batches
 from .batch.sweeps import Sweeps
 from .clustering import dispersion, kmeans, linkage
 from .engine.screening import Screen
+from .machine import Team
+from .machine.team import watch
 from .routes.homotopy import Homotopy
 from .setup.coarse_copy import screen_on_coarse_copy
 from .setup.program import Program
@@ -24,6 +26,7 @@ def compile_all() -> None:
     wide = np.random.default_rng(0).normal(size=(16, 320))
     rb.fit_path(wide, wide[:, 0], PCLasso(0.5), groups=np.arange(320) // 20, n_lambdas=3)
     _compile_batches(X)
+    watch(Team(), 1)
     program = Program.of(pose(read_task(X, X[:, 0]), Lasso()))
     Homotopy(program).follow(np.ones(1), np.ones(1))
     screen_on_coarse_copy(Screen(), program.design, 1)
@@ -43,7 +46,7 @@ def _compile_batches(X: Floats) -> None:
         program = Program.of(pose(read_task(given, X[:, 0]), Lasso()))
         methods = [Sweeps(most=100), None] if isinstance(given, np.ndarray) else [Sweeps(most=100)]
         for sweeps in methods:
-            batches = Batches(program, lambdas, np.zeros((program.n_entries, 2)), 1)
+            batches = Batches(program, lambdas, np.zeros((program.n_entries, 2)), Team())
             batches.solve(lambdas, 1e-4 * lambdas, sweeps)
 
 

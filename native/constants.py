@@ -157,14 +157,21 @@ WORTH_LANES = 3  # vectors, from which it pays to take them a lane at a time
 SHARED_READ = 2.5  # products with one output that a column's product with a lane of them costs
 MIXED_COLUMNS = 16  # columns that are read side by side there; more would outrun the prefetcher
 CACHED_CELLS = 1 << 14  # of X, which stay in the second cache while each class reads them
-COPIED_ROWS = 64  # that are copied together if X is stored by row: neighbours share cache lines
 MOMENT_ROWS = 8  # rows of X that are summed between two writes of the sums
+
+# SPEED: threads
+
+TEAM_FROM = 1e6  # cells of a dense X, from which the engine has loops that are worth sharing
+LEAST_PART = 4000  # nanoseconds of a shared loop; handing out a part takes a few hundred
+PARTS_PER_THREAD = 2  # so that a quicker thread can take over from a slower one
+HELPER_WATCH = 5000  # looks for work, about 0.2 ms in all, after which a helper gives up its core
+HELPER_NAP = 2e-4  # seconds for which it does so
+SHARED_STRETCH = 64  # cells of a vector: the unit in which threads divide it
 
 # SPEED: batches of λ values
 
 ALONG_DEPTH, ACROSS_DEPTH = 1024, 32  # terms of a product summed in registers at a time
-SHARED_PRODUCT = 2e7  # bytes of multiply-adds, about 0.1 ms, from which a second thread pays
-SHARED_ROWS = 5000  # from which a second thread pays for their loss
+ROW_SECTIONS = 8  # of the rows, which threads can take apart; sums over them have a fixed order
 PANEL = 64  # rows that join a batch's factor together
 BATCHES_FROM = 1.2e6  # cells in the nonzero columns: about where the engine leaves the cache
 ENGINE_STRETCH, CHEAP_STRETCH = 8, 32  # λ values between two looks at that; more if they are quick
@@ -198,6 +205,7 @@ MOST_LOOKS = 8  # in a batch, before the engine takes over
 
 SWEEPS_FROM = 500  # rows and columns; with fewer of either, the engine's factor is small and quick
 SWEEP_PANEL = 30  # entries that are read together: they stay in cache for the second read
+SWEPT_ROWS = 800  # to a section at least, or the reads of a column are too short to fetch ahead
 BLOCK_STEPS = 4  # proximal steps on a block at each visit; they need only its Gram matrix
 LARGEST_SWEPT_BLOCK = 128  # entries, beyond which that matrix is no longer small
 BATCH_BYTES, SMALL_MEMORY = 800, 1e8  # a batch's, by row and column; what it may always take
@@ -257,6 +265,7 @@ TILE_ELEMENT = 2  # for each element of a vector that is laid out in lanes for a
 GROUP_FACTOR_VECTORS = 3  # dual vectors that a coordinate under pcLasso costs as much as
 WATCH_PRODUCTS, WATCH_OVERHEAD = 6, 30  # an idle coordinate's cost at each λ
 COPY_BY_COLUMN, COPY_BY_ROW = 2, 20  # products that copying a column out of X costs as much as
+COPIED_CELL = 2  # of a column that is copied out of X
 LANE_CELL, SPARSE_LANE_CELL = 0.45, 1.7  # a multiply-add in every lane of a batch
 LANE_ELEMENT = 110  # for each row and each entry in a sweep
 BATCH_OVERHEAD = 2e6  # beside its looks, which cost about one sweep over all of X

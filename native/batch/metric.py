@@ -1,20 +1,20 @@
 """An inverse of ``Z'WZ + D`` in single precision. It only steers, so its rounding does no harm."""
 
-from functools import partial
-
 import numpy as np
 
 from rbridge.arrays import Floats
 
-from ..constants import PANEL
-from .products import LOWER, UPPER, Array, aligned_zeros, multiply, share_out
+from ..constants import COPIED_CELL, PANEL
+from ..engine.shared_algebra import count_stretches, stretch_cells
+from ..machine import Team, entry, kernel, share
+from .products import LOWER, UPPER, Array, aligned_zeros, multiply
 
 
 class Metric:
     """W weights the rows, and D is a diagonal. Z is given with a row for each of its columns."""
 
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
+    def __init__(self, team: Team) -> None:
+        self._team = team
         self._hessian: list[Array] = []  # Z'WZ, in panels of columns down to the diagonal
         self._cells = np.empty((0, 0), np.float32)  # T, lower triangular; T'T is the inverse
         self._size = 0
@@ -30,7 +30,7 @@ class Metric:
         """Take in the columns that have been appended since the last call."""
         from scipy.linalg.lapack import dpotrf, dtrtri
 
-        size, threads = len(Z), self._threads
+        size, team = len(Z), self._team
         self._extend_hessian(Z, row_weights)
         if size > len(self._cells):
             known = self._cells[: self._size, : self._size].copy()
@@ -42,8 +42,8 @@ class Metric:
             count, known, products = end - top, self._cells[:top, :top], self._hessian[top // PANEL]
             pivots = products[top:, :count] + np.diag(diagonal[top:end])
             if top:
-                half = multiply(known, products[:top], threads, LOWER)
-                pivots -= multiply(half.T, half, threads)[:count, :count]
+                half = multiply(known, products[:top], team, LOWER)
+                pivots -= multiply(half.T, half, team)[:count, :count]
             root, failed = dpotrf(pivots, lower=True)
             if failed:
                 raise np.linalg.LinAlgError("the metric is singular in single precision")
@@ -52,15 +52,15 @@ class Metric:
             if top:
                 mix = aligned_zeros((PANEL, PANEL), np.float32)
                 mix[:count, :count] = -corner.T
-                solved = multiply(known.T, multiply(half, mix, threads), threads, UPPER)
+                solved = multiply(known.T, multiply(half, mix, team), team, UPPER)
                 self._cells[top:end, :top] = solved[:, :count].T
         self._size = size
 
     def solve(self, vectors: Array) -> Array:
         """Return the inverse times some columns."""
         factor = self._cells[: self._size, : self._size]
-        half = multiply(factor, vectors, self._threads, LOWER)
-        return multiply(factor.T, half, self._threads, UPPER)
+        half = multiply(factor, vectors, self._team, LOWER)
+        return multiply(factor.T, half, self._team, UPPER)
 
     def _extend_hessian(self, Z: Array, row_weights: Floats) -> None:
         known = len(self._hessian[-1]) if self._hessian else 0
@@ -70,14 +70,24 @@ class Metric:
         weights = row_weights.astype(np.float32)
         weighted = aligned_zeros((len(weights), PANEL), np.float32)
         for top in range(known // PANEL * PANEL, len(Z), PANEL):
-            share_out(partial(_weigh, weighted, Z[top : top + PANEL], weights), self._threads)
-            self._hessian.append(multiply(Z[: top + PANEL], weighted, self._threads))
+            _weigh(weighted, Z[top : top + PANEL], weights, self._team)
+            self._hessian.append(multiply(Z[: top + PANEL], weighted, self._team))
 
 
-def _weigh(out: Array, panel: Array, weights: Array, thread: int, threads: int) -> None:
-    """Write one thread's rows of the weighted transpose."""
-    rows = slice(len(out) * thread // threads, len(out) * (thread + 1) // threads)
-    np.multiply(panel.T[rows], weights[rows, None], out=out[rows, : len(panel)])
+@entry
+def _weigh(out: Array, panel: Array, weights: Array, team: Team) -> None:
+    """Write the weighted transpose."""
+    cost, stretches = COPIED_CELL * panel.size, count_stretches(len(out))
+    share(team, cost, stretches, _weigh_rows, (out, panel, weights))
+
+
+@kernel
+def _weigh_rows(first: int, end: int, out: Array, panel: Array, weights: Array) -> None:
+    for stretch in range(first, end):
+        start, stop = stretch_cells(stretch, stretch + 1, len(out))
+        for k in range(len(panel)):
+            for i in range(start, stop):
+                out[i, k] = panel[k, i] * weights[i]
 
 
 def room_for(size: int) -> int:

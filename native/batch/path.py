@@ -17,7 +17,7 @@ from ..constants import (
     SLOPE_SPAN,
     STALE_WEIGHTS,
 )
-from ..machine import LANES
+from ..machine import LANES, Team
 from ..setup.program import Program, Record
 from .batch import Batch, Minimiser
 from .dense import DenseColumns
@@ -33,14 +33,14 @@ from .working_columns import WorkingColumns
 class Batches:
     """Continues a path from two fits, of shape (entries, 2), at two λ values."""
 
-    def __init__(self, program: Program, lambdas: Floats, fits: Floats, threads: int) -> None:
-        rows, terms = self._rows, self._terms = Rows(program.outcome, threads), Terms.of(program)
+    def __init__(self, program: Program, lambdas: Floats, fits: Floats, team: Team) -> None:
+        rows, terms = self._rows, self._terms = Rows(program.outcome, team), Terms.of(program)
         self._working: WorkingColumns = (
             SparseColumns(program, rows, terms)
             if is_sparse(program.design.X)
-            else DenseColumns(program, rows, terms, threads)
+            else DenseColumns(program, rows, terms)
         )
-        self._metric = Metric(threads)
+        self._metric = Metric(team)
         self._lambdas, beta = (each.repeat([LANES - 1, 1], axis=-1) for each in (lambdas, fits))
         self._anchor = self._working.anchor(beta, self._working.predictor(beta))
 

@@ -1,13 +1,10 @@
-"""A large matrix times a few dozen vectors, on as many threads as BLAS may use.
+"""A large matrix times a few dozen vectors.
 
 BLAS would first copy the matrix, which for so few vectors takes longer than the product. Each sum
 is made by one thread in a fixed order, so the result does not depend on how many there are.
 """
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
-from os import getpid
+from math import prod, sqrt
 from typing import Any
 
 import numpy as np
@@ -15,9 +12,11 @@ from numba import types
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
-from ..constants import ACROSS_DEPTH, ALONG_DEPTH, SHARED_PRODUCT
-from ..machine import LANES, entry, kernel
-from ..machine.internals import cgutils, has_wide_registers
+from rbridge.arrays import Ints
+
+from ..constants import ACROSS_DEPTH, ALONG_DEPTH, LANE_CELL
+from ..machine import LANES, Team, entry, kernel, share
+from ..machine.internals import address_of, cgutils, has_wide_registers
 from ..machine.tiles import CACHE_LINE, emit_tile, tile_rows
 
 type Array = NDArray[Any]
@@ -25,81 +24,89 @@ type Array = NDArray[Any]
 FULL, LOWER, UPPER = range(3)  # where the matrix may be nonzero
 # The rows of a tile, and the bytes of each, whose running sums fit in the registers.
 ROWS, _TILE_BYTES = (8, 2 * CACHE_LINE) if has_wide_registers() else (6, CACHE_LINE)
-_TURN, _LONG_TURN = 96, 384  # rows that a thread takes at a time; multiples of either ROWS
-_LONGEST_TURN = 2048  # rows whose sums stay in the second cache
+# Multiples of either ROWS:
+_BAND = 2016  # rows whose sums stay in the second cache
+_ACROSS_ROWS = 240  # enough for a column's stretch of memory to be fetched ahead
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     """Return zeros that start on a cache line, so that no lane straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % CACHE_LINE
+    start = -address_of(memory) % CACHE_LINE
     return np.asarray(memory[start : start + size].view(dtype).reshape(shape))
 
 
+def aligned_copy(array: Array) -> Array:
+    copy = aligned_zeros(array.shape, array.dtype)
+    copy[:] = array
+    return copy
+
+
 def multiply(
-    matrix: Array, vectors: Array, threads: int, shape: int = FULL, out: Array | None = None
+    matrix: Array, vectors: Array, team: Team, shape: int = FULL, columns: Ints | None = None
 ) -> Array:
-    """Return ``matrix @ vectors`` in the precision of the vectors, or write it to ``out``.
+    """Return ``matrix[:, columns] @ vectors`` in the precision of the vectors.
 
     The vectors are the columns of a C-ordered array, and their count is a multiple of LANES.
     """
-    if out is None:
-        out = aligned_zeros((len(matrix), vectors.shape[1]), vectors.dtype)
-    else:
-        out.fill(0)
+    out = aligned_zeros((len(matrix), vectors.shape[1]), vectors.dtype)
     # One type of array means one compilation, whatever the order and the flags of the matrix.
     first = matrix[:1, :1].reshape(-1)
     first.flags.writeable = False
     row_step, step = (stride // matrix.itemsize for stride in matrix.strides)
-    share = partial(_add_share, out, first, row_step, step, vectors, shape)
-    share_out(share, 1 if matrix.size * vectors[:1].nbytes < SHARED_PRODUCT else threads)
+    places = step * (np.arange(len(vectors)) if columns is None else columns)
+    _multiply(out, first, row_step, places, vectors, shape, team)
     return out
 
 
-def share_out(work: Callable[[int, int], None], threads: int) -> None:
-    """Call ``work(thread, threads)`` on each thread, of which this is the first."""
-    others = [_pool(threads, getpid()).submit(work, k, threads) for k in range(1, threads)]
-    work(0, threads)
-    for other in others:
-        other.result()
-
-
-@cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """Threads do not survive a fork, so each process has its own."""
-    return ThreadPoolExecutor(threads - 1)
-
-
 @entry
-def _add_share(
+def _multiply(
+    out: Array, first: Array, row_step: int, places: Ints, vectors: Array, shape: int, team: Team
+) -> None:
+    """The matrix is given by its first cell, and by where its rows and columns lie from there."""
+    cost, unit = LANE_CELL * out.size / LANES * len(vectors), _unit(row_step)
+    arguments = out, first, row_step, places, vectors, shape
+    share(team, cost, (len(out) + unit - 1) // unit, _add_units, arguments)
+
+
+@kernel
+def _unit(row_step: int) -> int:
+    """Return how many rows a thread takes at least."""
+    return _ACROSS_ROWS if row_step == 1 else ROWS
+
+
+@kernel
+def _add_units(
+    first_unit: int,
+    end_unit: int,
     out: Array,
     first: Array,
     row_step: int,
-    step: int,
+    places: Ints,
     vectors: Array,
     shape: int,
-    thread: int,
-    threads: int,
 ) -> None:
-    """Add one thread's rows of the product. The matrix is given by its first cell and its steps."""
-    n_rows, depth = len(out), len(vectors)
+    unit, n_rows = _unit(row_step), len(out)
+    units = (n_rows + unit - 1) // unit
+    top, end = unit * _by_area(shape, first_unit, units), unit * _by_area(shape, end_unit, units)
+    end = min(end, n_rows)
     # Across a matrix's memory order, only so many streams of reads are fetched ahead.
-    stretch = ALONG_DEPTH if step == 1 else ACROSS_DEPTH
-    turn = _TURN if step == 1 else _LONG_TURN
-    band = n_rows
-    if step != 1 and shape == FULL:  # unbroken stretches of memory, whose sums stay in cache
-        n_bands = -(-n_rows // (threads * _LONGEST_TURN))
-        turn = -(-n_rows // (n_bands * threads * ROWS)) * ROWS
-        band = threads * turn
-    for band_top in range(0, n_rows, band):
+    stretch, depth = ACROSS_DEPTH if row_step == 1 else ALONG_DEPTH, len(vectors)
+    for band in range(top, end, _BAND):
         for begin in range(0, depth, stretch):
-            band_end = min(band_top + band, n_rows)
-            for top in range(band_top + thread * turn, band_end, threads * turn):
-                for row in range(top, min(top + turn, n_rows), ROWS):
-                    start, stop = _nonzero_terms(shape, row, begin, min(begin + stretch, depth))
-                    if start < stop:
-                        add_rows(out, first, row_step, step, vectors, row, start, stop)
+            for row in range(band, min(band + _BAND, end), ROWS):
+                start, stop = _nonzero_terms(shape, row, begin, min(begin + stretch, depth))
+                if start < stop:
+                    add_rows(out, first, row_step, places, vectors, row, start, stop)
+
+
+@kernel
+def _by_area(shape: int, unit: int, units: int) -> int:
+    """Move a boundary between rows, so that equal ranges have equal parts of a triangle."""
+    if shape == LOWER:
+        return int(sqrt(unit * units))
+    return units - int(sqrt((units - unit) * units)) if shape == UPPER else unit
 
 
 @kernel
@@ -114,7 +121,7 @@ def add_rows(
     out: Array,
     first: Array,
     row_step: int,
-    step: int,
+    places: Ints,
     vectors: Array,
     row: int,
     start: int,
@@ -124,26 +131,26 @@ def add_rows(
 
     This body serves under NUMBA_DISABLE_JIT=1, and `_in_registers` otherwise.
     """
-    strides = row_step * first.itemsize, step * first.itemsize
-    matrix = np.lib.stride_tricks.as_strided(first, (len(out), len(vectors)), strides)
-    out[row : row + ROWS] += matrix[row : row + ROWS, start:stop] @ vectors[start:stop]
+    cells = row_step * np.arange(row, min(row + ROWS, len(out)))[:, None] + places[start:stop]
+    memory = np.lib.stride_tricks.as_strided(first, (cells.max() + 1,), (first.itemsize,))
+    out[row : row + ROWS] += memory[cells] @ vectors[start:stop]
 
 
 @overload(add_rows, inline="always")  # type: ignore[untyped-decorator]
 def _compiled_add_rows(
-    out: Any, first: Any, row_step: Any, step: Any, vectors: Any, row: Any, start: Any, stop: Any
+    out: Any, first: Any, row_step: Any, places: Any, vectors: Any, row: Any, start: Any, stop: Any
 ) -> Any:
     def implementation(
         out: Any,
         first: Any,
         row_step: Any,
-        step: Any,
+        places: Any,
         vectors: Any,
         row: Any,
         start: Any,
         stop: Any,
     ) -> Any:
-        _in_registers(out, first, row_step, step, vectors, row, start, stop)
+        _in_registers(out, first, row_step, places, vectors, row, start, stop)
 
     return implementation
 
@@ -154,14 +161,14 @@ def _in_registers(
     out: Any,
     first: Any,
     row_step: Any,
-    step: Any,
+    places: Any,
     vectors: Any,
     row: Any,
     start: Any,
     stop: Any,
 ) -> Any:
     long = types.int64
-    return types.none(out, first, long, long, vectors, long, long, long), _emit_rows
+    return types.none(out, first, long, places, vectors, long, long, long), _emit_rows
 
 
 def _emit_rows(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -182,17 +189,20 @@ def _emit_rows(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 def _emit_tile(
     context: Any, builder: Any, signature: Any, args: Any, lane: Any, lanes: int
 ) -> None:
-    out, matrix, vectors = (
-        context.make_array(signature.args[k])(context, builder, args[k]) for k in (0, 1, 4)
+    out, matrix, places, vectors = (
+        context.make_array(signature.args[k])(context, builder, args[k]) for k in (0, 1, 3, 4)
     )
-    _, _, row_step, step, _, first_row, start, stop = args
+    _, _, row_step, _, _, first_row, start, stop = args
     n_rows, width = cgutils.unpack_tuple(builder, out.shape)
 
     def cell(array: Any, row: Any, row_length: Any, place: Any) -> Any:
         return builder.gep(array.data, [builder.add(builder.mul(row, row_length), place)])
 
+    def place(k: Any) -> Any:
+        return builder.load(builder.gep(places.data, [builder.add(start, k)]))
+
     indices = tile_rows(builder, first_row, ROWS, n_rows)
     outs = [cell(out, row, width, lane) for row in indices]
-    rows = [cell(matrix, row, row_step, builder.mul(start, step)) for row in indices]
+    rows = [builder.gep(matrix.data, [builder.mul(row, row_step)]) for row in indices]
     terms, depth = cell(vectors, start, width, lane), builder.sub(stop, start)
-    emit_tile(builder, outs, rows, step, terms, width, depth, lanes, prefetch=True)
+    emit_tile(builder, outs, rows, place, terms, width, depth, lanes, prefetch=True)

@@ -7,14 +7,14 @@ import numpy as np
 from rbridge.arrays import Floats
 from rbridge.families import Outcome
 
-from ..constants import ROW_STRETCH, SHARED_ROWS
+from ..constants import LANE_ELEMENT, ROW_SECTIONS, ROW_STRETCH
 from ..engine.algebra import assign
 from ..engine.cox import Risks
 from ..engine.links import COX
 from ..engine.loss import Loss, deviance, evaluate, freeze_curvature
-from ..machine import LANES, as_array, entry
+from ..machine import LANES, Team, as_array, entry, kernel, share
 from ..setup.losses import assemble_loss
-from .products import Array, share_out
+from .products import Array
 
 GRADIENT, CHANGE, CURVATURE, DEVIANCE = range(4)
 _NO_SHIFT = np.empty((0, LANES), np.float32)
@@ -42,13 +42,13 @@ class Rows:
     can share. Cox's rows depend on each other, so they are one stretch.
     """
 
-    def __init__(self, outcome: Outcome, threads: int) -> None:
+    def __init__(self, outcome: Outcome, team: Team) -> None:
         whole = self._whole = assemble_loss(outcome)
-        self._offset, self.n = as_array(whole.eta).copy(), whole.n
-        self._losses = [whole]  # one for each thread
-        if whole.family != COX and self.n > ROW_STRETCH:
-            count = threads if self.n > SHARED_ROWS else 1
-            self._losses = [_stretch_of(whole) for _ in range(count)]
+        self._offset, self.n, self.team = as_array(whole.eta).copy(), whole.n, team
+        in_stretches = whole.family != COX and self.n > ROW_STRETCH
+        self._losses = tuple(
+            _stretch_of(whole) if in_stretches else whole for _ in range(ROW_SECTIONS)
+        )
 
     def gradient(self, eta: Floats) -> Floats:
         """Return the gradient in eta, with shape (lanes, n)."""
@@ -74,11 +74,7 @@ class Rows:
         return np.asarray(by_stretch.sum(axis=0) + self._whole.constant)
 
     def _visit(self, job: int, eta: Floats, shift: Array, values: Floats) -> None:
-        def share(thread: int, threads: int) -> None:
-            loss, shared = self._losses[thread], (self._whole, self._offset)
-            _visit(loss, *shared, job, eta, shift, values, thread, threads)
-
-        share_out(share, len(self._losses))
+        _visit(self._losses, self._whole, self._offset, job, eta, shift, values, self.team)
 
 
 def _stretch_of(whole: Loss) -> Loss:
@@ -90,19 +86,37 @@ def _stretch_of(whole: Loss) -> Loss:
 
 @entry
 def _visit(
-    loss: Loss,
+    losses: tuple[Loss, ...],
     whole: Loss,
     offset: Floats,
     job: int,
     eta: Floats,
     shift: Array,
     values: Floats,
-    thread: int,
-    threads: int,
+    team: Team,
 ) -> None:
-    """Evaluate one thread's stretches at ``eta + shift``, a λ at a time, and do a job with each."""
-    count = -(-whole.n // loss.stride)
-    for stretch in range(count * thread // threads, count * (thread + 1) // threads):
+    """Evaluate the rows at ``eta + shift``, and do a job with each λ. Each section has a loss."""
+    cost = LANE_ELEMENT * whole.n if whole.stride > losses[0].stride else 0.0
+    share(
+        team, cost, len(losses), _visit_sections, (losses, whole, offset, job, eta, shift, values)
+    )
+
+
+@kernel
+def _visit_sections(
+    first: int,
+    end: int,
+    losses: tuple[Loss, ...],
+    whole: Loss,
+    offset: Floats,
+    job: int,
+    eta: Floats,
+    shift: Array,
+    values: Floats,
+) -> None:
+    loss = losses[first]
+    count = (whole.n + loss.stride - 1) // loss.stride
+    for stretch in range(count * first // len(losses), count * end // len(losses)):
         top = stretch * loss.stride
         n = loss.n = min(loss.stride, whole.n - top)
         if count > 1:

@@ -6,9 +6,8 @@ import numpy as np
 
 from rbridge.arrays import Flags, Floats, Ints
 
-from ..machine import LANES
 from ..setup.program import Program
-from .products import Array, aligned_zeros
+from .products import Array, aligned_copy
 from .rows import Anchor, Rows
 from .terms import Terms
 
@@ -31,9 +30,8 @@ class WorkingColumns(ABC):
 
     def anchor(self, beta: Floats, eta: Floats) -> Anchor:
         """Find every entry's gradient, by a pass over X."""
-        in_rows, by_row = self.rows.gradient(eta), aligned_zeros((self.rows.n, LANES), np.float64)
-        by_row[:] = in_rows.T
-        return Anchor(beta, self._exact_products(by_row), eta, in_rows)
+        in_rows = self.rows.gradient(eta)
+        return Anchor(beta, self._exact_products(aligned_copy(in_rows.T)), eta, in_rows)
 
     def shift(self, anchor: Anchor, beta: Floats) -> Array:
         """Return the change in eta from the anchor to these coefficients."""

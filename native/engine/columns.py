@@ -5,20 +5,30 @@ rows holds each output in turn, ``stride`` apart. Column p is the intercept's.
 """
 
 from ..constants import (
-    COPIED_ROWS,
-    MIXED_COLUMNS,
+    BATCH,
+    COPIED_CELL,
     SHARED_READ,
+    SHARED_STRETCH,
     TILE_ELEMENT,
     TILE_ROWS,
     WORTH_LANES,
 )
-from ..machine import WIDTH, FloatVector, IntVector, Struct, kernel, load, splat, store
-from .algebra import add_dots, add_products, add_rows, clear
+from ..machine import WIDTH, FloatVector, IntVector, Struct, Team, kernel, load, share, splat, store
+from .algebra import clear
+from .shared_algebra import (
+    count_stretches,
+    share_deep_products,
+    share_dots,
+    share_rows,
+    share_wide_products,
+    stretch_cells,
+)
 from .storage import BY_ROW, SPARSE, Storage, copy_column, sparse_add, sparse_dot
 
 
 class StandardColumns(Struct):
     storage: Storage
+    team: Team
     outputs: int
     stride: int
     column: IntVector  # of each coordinate
@@ -37,11 +47,9 @@ class StandardColumns(Struct):
     ends: IntVector
     cursors: IntVector  # scratch: how far each picked column of a sparse X has been read
     values: FloatVector
-    lanes: IntVector  # multiples of WIDTH
-    tile: FloatVector  # some rows of several vectors, a lane to a row
-    table: (
-        FloatVector  # scratch for several outputs: a number for each, and each column in the pool
-    )
+    batch_rows: IntVector  # multiples of BATCH
+    tile: FloatVector  # some rows of several vectors, side by side
+    table: FloatVector  # scratch: a number for each output and each column in the pool
     starts: IntVector  # scratch: where WIDTH outputs start
     slots: IntVector  # multiples of the stride
 
@@ -67,19 +75,22 @@ def load_columns(columns: StandardColumns, coordinates: IntVector) -> bool:
         columns.slot[column], columns.picked[count] = columns.pool_used, column
         columns.pool_used += columns.stride
         count += 1
-    _copy_to_pool(columns, columns.picked[:count])
+    n, listed = columns.storage.n, columns.picked[:count]
+    share(columns.team, COPIED_CELL * n * count, count_stretches(n), _copy_rows, (columns, listed))
     return fits
 
 
 @kernel
-def _copy_to_pool(columns: StandardColumns, listed: IntVector) -> None:
-    """Standardise some columns into their slots."""
+def _copy_rows(first: int, end: int, columns: StandardColumns, listed: IntVector) -> None:
+    """Standardise some stretches of rows into the listed columns' slots."""
     storage = columns.storage
-    stretch = COPIED_ROWS if storage.order == BY_ROW else storage.n
-    for top in range(0, storage.n, stretch):
+    start, stop = stretch_cells(first, end, storage.n)
+    # If X is stored by row, neighbouring columns share cache lines.
+    stretch = SHARED_STRETCH if storage.order == BY_ROW else storage.n
+    for top in range(start, stop, stretch):
         for i in range(len(listed)):
             column = listed[i]
-            out = columns.pool[columns.slot[column] :][top : min(top + stretch, storage.n)]
+            out = columns.pool[columns.slot[column] :][top : min(top + stretch, stop)]
             center, factor = columns.center[column], columns.inverse_scale[column]
             if column < storage.p:
                 copy_column(out, storage, top, column, center, factor)
@@ -162,10 +173,8 @@ def _combine_outputs(
                 table[lane * used + place] += factors[i]
         for lane in range(count):
             columns.starts[lane], rows[lane] = (first + lane) * stride, lane * used
-        for left in range(0, used, MIXED_COLUMNS):
-            depth = min(used - left, MIXED_COLUMNS)
-            mixes, pool = table[left:], columns.pool[left * stride :]
-            add_products(out, columns.starts, mixes, rows[:count], pool, stride, depth, stride)
+        starts, pool, team = columns.starts, columns.pool, columns.team
+        share_wide_products(out, starts, table, rows[:count], pool, used, stride, team)
 
 
 @kernel
@@ -182,7 +191,7 @@ def _correlate_outputs(
             lane = columns.output[coordinates[i]] - first
             if 0 <= lane < count:
                 place = columns.slot[columns.column[coordinates[i]]] // stride
-                out[i] = columns.table[place * WIDTH + lane]
+                out[i] = columns.table[place * BATCH + lane]
 
 
 @kernel
@@ -204,7 +213,7 @@ def combine(
         if not count:
             continue
         if columns.storage.order != SPARSE:
-            add_rows(rows, columns.pool, columns.picked[:count], columns.values)
+            share_rows(rows, columns.pool, columns.picked[:count], columns.values, columns.team)
             continue
         shift = 0.0
         for i in range(count):
@@ -235,7 +244,7 @@ def correlate(
     _pick(columns, coordinates)
     if dense and len(vectors) == columns.stride:  # the commonest case, whose order is the set's
         clear(out[: len(coordinates)])
-        add_dots(out, columns.pool, columns.picked[: len(coordinates)], vectors)
+        share_dots(out, columns.pool, columns.picked[: len(coordinates)], vectors, columns.team)
         return
     for output in range(columns.outputs):
         picked = columns.picked[columns.ends[output] : columns.ends[output + 1]]
@@ -244,11 +253,13 @@ def correlate(
         while len(picked) and done < n_vectors:
             rows, together, step = vectors[done * height + output * columns.stride :], 1, 1
             if filled and n_vectors - done >= WORTH_LANES:
-                together, step = min(n_vectors - done, WIDTH), WIDTH
+                together, step = min(n_vectors - done, BATCH if dense else WIDTH), BATCH
                 _lane_products(columns.values, columns, picked, rows, height, together)
             elif dense:
                 clear(columns.values[: len(picked)])
-                add_dots(columns.values, columns.pool, picked, rows[: columns.stride])
+                share_dots(
+                    columns.values, columns.pool, picked, rows[: columns.stride], columns.team
+                )
             else:
                 _sparse_products(columns.values, columns, picked, rows)
             for v in range(together):
@@ -266,19 +277,20 @@ def _lane_products(
     height: int,
     count: int,
 ) -> None:
-    """Give each column a lane of ``out``, for its products with some vectors ``height`` apart."""
-    tile = columns.tile
-    clear(out[: WIDTH * len(picked)])
+    """Give each column BATCH cells of ``out``, for its products with vectors ``height`` apart."""
+    tile, width = columns.tile, (count + WIDTH - 1) // WIDTH * WIDTH
+    clear(out[: BATCH * len(picked)])
     for top in range(0, columns.storage.n, TILE_ROWS):
         n_rows = min(columns.storage.n - top, TILE_ROWS)
-        for v in range(count):
-            for row in range(n_rows):
-                tile[row * WIDTH + v] = vectors[v * height + top + row]
+        for first in range(0, n_rows, SHARED_STRETCH):
+            for v in range(count):
+                for row in range(first, min(first + SHARED_STRETCH, n_rows)):
+                    tile[row * width + v] = vectors[v * height + top + row]
         if columns.storage.order == SPARSE:
             _add_sparse_lanes(out, columns, picked, top, n_rows)
         else:
-            pool = columns.pool[top:]
-            add_products(out, columns.lanes, pool, picked, tile, WIDTH, n_rows, WIDTH)
+            rows, pool = columns.batch_rows, columns.pool[top:]
+            share_deep_products(out, rows, pool, picked, tile, n_rows, width, columns.team)
 
 
 @kernel
@@ -298,7 +310,7 @@ def _add_sparse_lanes(
                 raw += load(tile, at, at + WIDTH) * storage.doubles[cell]
                 cell += 1
             columns.cursors[i] = cell
-        at = i * WIDTH
+        at = i * BATCH
         store(out, at, at + WIDTH, load(out, at, at + WIDTH) + raw * columns.inverse_scale[column])
 
 

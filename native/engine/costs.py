@@ -86,16 +86,20 @@ def copy_cost(state: State) -> float:
 
 
 @kernel
-def primal_cost(state: State, first: int) -> float:
-    """Estimate bringing the active coordinates from ``first`` on into the primal form."""
-    size, rows = float(state.active.size), float(len(state.loss.eta))
+def primal_cost(state: State, first: int, known: int) -> float:
+    """Estimate bringing the active coordinates from ``first`` on into the primal form.
+
+    The loss's Hessian is at hand for the first ``known`` of them all.
+    """
+    size, rows, new = float(state.active.size), float(len(state.loss.eta)), max(first, known)
     if size > LARGEST_FACTOR:
         return inf
     solving = FACTOR_CELL * (size + 2 * first) * 2 / 3
-    earlier, products = (size + first) / 2, state.columns.by_row_cost
+    factor = (size - first) * (PRIMAL_ROW + (size + first) / 2 * (FACTOR_ELEMENT + solving))
+    products = state.columns.by_row_cost
     if not products:
-        products = PRIMAL_ELEMENT * rows + earlier * state.columns.product_cost
-    return (size - first) * (PRIMAL_ROW + products + earlier * (FACTOR_ELEMENT + solving))
+        products = PRIMAL_ELEMENT * rows + (size + new) / 2 * state.columns.product_cost
+    return factor + (size - new) * products
 
 
 @kernel

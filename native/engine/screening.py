@@ -20,6 +20,7 @@ from ..machine import (
     store,
 )
 from .algebra import add, add_rows, assign, clear, dot
+from .columns import StandardColumns
 from .costs import pass_cost
 from .couplings import QUADRATIC, coupling_gradient
 from .penalty import CONVEX
@@ -91,9 +92,9 @@ def full_pass(screen: Screen, state: State) -> None:
     columns, count, p = state.columns, len(screen.column), state.columns.storage.p
     raw = screen.products[: columns.outputs * p]
     if screen.coarse:
-        _coarse_pass(raw, screen, state.loss.gradient, columns.stride)
+        _coarse_pass(raw, screen, state.loss.gradient, columns)
     else:
-        multiply_transposed(raw, screen.storage, state.loss.gradient, columns.stride)
+        multiply_transposed(raw, screen.storage, state.loss.gradient, columns.stride, columns.team)
     for output in range(columns.outputs):
         slot, summed = screen.passes % screen.capacity, 0.0
         inverse = 1 / max(_present_vector(screen, state, output), TINY)
@@ -115,14 +116,16 @@ def full_pass(screen: Screen, state: State) -> None:
 
 
 @kernel
-def _coarse_pass(out: FloatVector, screen: Screen, vectors: FloatVector, stride: int) -> None:
+def _coarse_pass(
+    out: FloatVector, screen: Screen, vectors: FloatVector, columns: StandardColumns
+) -> None:
     """Do what `multiply_transposed` does, on the coarse copy and in single precision."""
     length = max(sqrt(dot(vectors, vectors)), TINY)  # so that a single's range suffices
     assign(screen.single_vectors, 1 / length, vectors)
     clear(screen.single_products)
-    storage = screen.storage
-    dense_pass(screen.single_products, storage, storage.shorts, screen.single_vectors, stride)
-    assign(out, length, screen.single_products)
+    storage, products, singles = screen.storage, screen.single_products, screen.single_vectors
+    dense_pass(products, storage, storage.shorts, singles, columns.stride, columns.team)
+    assign(out, length, products)
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from rbridge.arrays import Matrix
 from rbridge.inputs import is_sparse
 
-from ..constants import CACHED_CELLS
+from ..constants import CACHED_CELLS, DENSE_CELL
 from ..machine import (
     WIDTH,
     FloatVector,
@@ -14,9 +14,12 @@ from ..machine import (
     ShortVector,
     SingleVector,
     Struct,
+    Team,
     kernel,
+    share,
 )
 from .algebra import add_dots, add_rows, clear
+from .shared_algebra import count_stretches, stretch_cells
 
 BY_COLUMN, BY_ROW, SPARSE = range(3)
 _FIELDS = {np.float64: "doubles", np.float32: "singles", np.int16: "shorts"}
@@ -71,7 +74,7 @@ def sparse_add(out: FloatVector, factor: float, storage: Storage, column: int) -
 
 @kernel
 def multiply_transposed(
-    out: FloatVector, storage: Storage, vectors: FloatVector, stride: int
+    out: FloatVector, storage: Storage, vectors: FloatVector, stride: int, team: Team
 ) -> None:
     """Make a full pass: set ``out`` to X' times each of some vectors that are ``stride`` apart."""
     clear(out)
@@ -80,26 +83,48 @@ def multiply_transposed(
             for v in range(len(vectors) // stride):
                 out[v * storage.p + column] = sparse_dot(storage, column, vectors[v * stride :])
     elif len(storage.singles):
-        dense_pass(out, storage, storage.singles, vectors, stride)
+        dense_pass(out, storage, storage.singles, vectors, stride, team)
     else:
-        dense_pass(out, storage, storage.doubles, vectors, stride)
+        dense_pass(out, storage, storage.doubles, vectors, stride, team)
 
 
 @kernel
 def dense_pass(
-    out: FloatVector, storage: Storage, cells: FloatVector, vectors: FloatVector, stride: int
+    out: FloatVector,
+    storage: Storage,
+    cells: FloatVector,
+    vectors: FloatVector,
+    stride: int,
+    team: Team,
 ) -> None:
-    """Add to ``out`` a few of X's lines at a time, so that all the vectors find them in cache."""
-    n, p, count = storage.n, storage.p, len(storage.lines)
-    step = (CACHED_CELLS * count // len(cells) // WIDTH + 1) * WIDTH
-    for first in range(0, count, step):
-        lines = storage.lines[first : min(first + step, count)]
+    """Add a full pass to ``out``, over X's cells in any precision."""
+    cost = DENSE_CELL * len(cells) * (len(vectors) // stride)
+    share(team, cost, count_stretches(storage.p), _pass, (out, storage, cells, vectors, stride))
+
+
+@kernel
+def _pass(
+    first: int,
+    end: int,
+    out: FloatVector,
+    storage: Storage,
+    cells: FloatVector,
+    vectors: FloatVector,
+    stride: int,
+) -> None:
+    """Take some stretches of columns, by a few lines, so that each vector finds them in cache."""
+    n, p, by_column = storage.n, storage.p, storage.order == BY_COLUMN
+    left, right = stretch_cells(first, end, p)
+    lines = storage.lines[left:right] if by_column else storage.lines
+    step = (CACHED_CELLS // (n if by_column else p) // WIDTH + 1) * WIDTH
+    for top in range(0, len(lines), step):
+        some = lines[top : min(top + step, len(lines))]
         for v in range(len(vectors) // stride):
-            products, vector = out[v * p :][:p], vectors[v * stride :][:n]
-            if storage.order == BY_COLUMN:
-                add_dots(products[first:], cells, lines, vector)
+            products, vector = out[v * p :][left:right], vectors[v * stride :][:n]
+            if by_column:
+                add_dots(products[top:], cells, some, vector)
             else:
-                add_rows(products, cells, lines, vector[first:])
+                add_rows(products, cells[left:], some, vector[top:])
 
 
 @kernel

@@ -15,6 +15,7 @@ from .batch_lanes import LANES, read, write, zeros_for
 from .compilation import entry, kernel
 from .lanes import WIDTH, exponential, load, logarithm, splat, store
 from .structs import Struct, padded
+from .team import Team, at_work, share
 from .tiles import TILE, add_tile
 from .vectors import (
     FlagVector,
@@ -39,10 +40,12 @@ __all__ = [
     "ShortVector",
     "SingleVector",
     "Struct",
+    "Team",
     "Vector",
     "add_tile",
     "any_above",
     "as_array",
+    "at_work",
     "entry",
     "exponential",
     "kernel",
@@ -52,6 +55,7 @@ __all__ = [
     "logarithm",
     "padded",
     "read",
+    "share",
     "smaller",
     "splat",
     "square_root",

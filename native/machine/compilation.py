@@ -28,10 +28,10 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
     def result_type(*given: Any, **named: Any) -> Any:
         in_order = inspect.signature(function).bind(*given, **named).args if named else given
-        return _translated(function, tuple(map(types.unliteral, in_order))).signature
+        return translated(function, tuple(map(types.unliteral, in_order))).signature
 
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return link_call(context, builder, _translated(function, signature.args), signature, values)
+        return link_call(context, builder, translated(function, signature.args), signature, values)
 
     result_type.__wrapped__ = function  # type: ignore[attr-defined]
     type_callable(function)(lambda context: result_type)
@@ -49,7 +49,8 @@ def entry[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 @cache
-def _translated(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> Any:
+def translated(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> Any:
+    """Return a kernel's code for some types of arguments."""
     _refuse_negative_indices(function)
     collecting = gc.isenabled()
     gc.disable()  # numba's many small objects set off collections that cost a tenth of the wait

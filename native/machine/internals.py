@@ -17,7 +17,15 @@ from numba.extending import infer_getattr
 from numba.mviewbuf import memoryview_get_buffer
 from numpy.typing import NDArray
 
-__all__ = ["address_of", "cgutils", "declare_attributes", "link_call", "translate", "use_store"]
+__all__ = [
+    "address_of",
+    "cgutils",
+    "declare_attributes",
+    "link_call",
+    "link_call_for_status",
+    "translate",
+    "use_store",
+]
 
 # No reference counts, so no allocation; and no wrappers, since Python never calls it.
 _INNER = {"nopython": True, "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -54,6 +62,13 @@ def link_call(context: Any, builder: Any, translated: Any, signature: Any, value
     """Emit a call to the result of ``translate``."""
     context.add_linking_libs([translated.library])
     return context.call_internal(builder, translated.fndesc, signature, values)
+
+
+def link_call_for_status(context: Any, builder: Any, translated: Any, values: Any) -> Any:
+    """Emit such a call, and return whether it raised in place of passing the error on."""
+    context.add_linking_libs([translated.library])
+    callee = translated.fndesc, translated.signature
+    return context.call_internal_no_propagate(builder, *callee, values)[0].is_error
 
 
 def declare_attributes(owner: type, type_of: Callable[[Any, str], Any]) -> None:

@@ -6,9 +6,10 @@ A jitclass cannot be cached, and a named tuple is copied, field by field, at eve
 from __future__ import annotations
 
 import annotationlib
-import ctypes
 import sys
+from array import array
 from functools import cache
+from struct import pack_into, unpack_from
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numba
@@ -30,7 +31,8 @@ from .tiles import CACHE_LINE
 from .vectors import DTYPES, VectorType
 
 _SCALARS = {"int": (int, types.int64), "float": (float, types.float64), "bool": (bool, types.bool_)}
-_WORD = 8  # bytes; each field has two words, for a pointer and a length
+_WORD = 8  # bytes
+_FIELD = array("q", [0, 0])  # each has two words, for a pointer and a length
 
 
 def padded(length: Any) -> Any:
@@ -53,8 +55,7 @@ class Struct:
 
     _numba_type_: ClassVar[StructType]
     _layout: ClassVar[dict[str, tuple[int, Any]]]  # first word, and a scalar type, dtype or None
-    _buffer_type: ClassVar[Any]  # two words for each field
-    _ints: memoryview
+    _words: array[int]
     _address: int
 
     def __init_subclass__(cls) -> None:
@@ -70,17 +71,14 @@ class Struct:
             else:
                 kind, compiled = None, vars(sys.modules[cls.__module__])[annotation]._numba_type_
             cls._layout[name], fields[name] = (2 * place, kind), (2 * place, compiled)
-        cls._buffer_type = ctypes.c_int64 * (2 * len(fields))
         cls._numba_type_ = StructType(f"{cls.__module__}.{cls.__name__}", fields)
 
     def __init__(self, **values: Any) -> None:
-        buffer = self._buffer_type()
-        raw = memoryview(buffer).cast("B")
         state = self.__dict__
-        state["_ints"], state["_floats"], state["_bytes"] = raw.cast("q"), raw.cast("d"), raw
-        state["_address"] = ctypes.addressof(buffer)
+        words = state["_words"] = _FIELD * len(self._layout)
+        state["_address"] = words.buffer_info()[0]
         for name, value in values.items():
-            setattr(self, name, value)
+            self.__setattr__(name, value)
 
     if not TYPE_CHECKING:  # or every misspelt field would pass
 
@@ -88,23 +86,24 @@ class Struct:
             if name not in self._layout:
                 raise AttributeError(name)
             place, kind = self._layout[name]
-            if kind is int or kind is float:
-                return (self._ints if kind is int else self._floats)[place]
-            if kind is bool:
-                return bool(self._bytes[_WORD * place])
+            if kind is int or kind is bool:
+                return kind(self._words[place])
+            if kind is float:
+                return unpack_from("d", self._words, _WORD * place)[0]
             return np.empty(0, kind)
 
         def __setattr__(self, name, value):
             place, kind = self._layout[name]
-            if kind is int or kind is float:
-                (self._ints if kind is int else self._floats)[place] = value
-            elif kind is bool:
-                self._bytes[_WORD * place] = bool(value)
+            words = self._words
+            if kind is int or kind is bool:
+                words[place] = kind(value)
+            elif kind is float:
+                pack_into("d", words, _WORD * place, value)
             elif kind is None:
-                self.__dict__[name], self._ints[place] = value, value._address
+                self.__dict__[name], words[place] = value, value._address
             else:
-                array = self.__dict__[name] = np.asarray(value, kind).ravel()
-                self._ints[place], self._ints[place + 1] = address_of(array), len(array)
+                vector = self.__dict__[name] = np.asarray(value, kind).ravel()
+                words[place], words[place + 1] = address_of(vector), len(vector)
 
     def allocate(self, length: int, names: str) -> None:
         """Give fields of one type aligned arrays of zeros, which begin with what they held."""
@@ -116,15 +115,15 @@ class Struct:
 
     def _carve(self, length: int, names: str, keep: bool) -> None:
         dtype, fields = self._places(names)
-        state, words, stride = self.__dict__, self._ints, padded(length)
+        state, words, stride = self.__dict__, self._words, padded(length)
         block = (np.zeros if keep else np.empty)(len(fields) * stride + CACHE_LINE, dtype)
         address, width = address_of(block), dtype.itemsize
         first = -address % CACHE_LINE // width
         for name, place in fields:
-            array = block[first : first + length]
+            vector = block[first : first + length]
             if keep and name in state:
-                array[: len(state[name])] = state[name][:length]
-            state[name], words[place], words[place + 1] = array, address + first * width, length
+                vector[: len(state[name])] = state[name][:length]
+            state[name], words[place], words[place + 1] = vector, address + first * width, length
             first += stride
 
     @classmethod

@@ -3,7 +3,7 @@
 How many rows a tile has depends on the processor, so the loop is written out here in LLVM's terms.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -45,14 +45,14 @@ def emit_tile(
     builder: Any,
     outs: Sequence[Any],
     rows: Sequence[Any],
-    row_step: Any,
+    place: Callable[[Any], Any],
     terms: Any,
     term_step: Any,
     depth: Any,
     lanes: int,
     prefetch: bool = False,
 ) -> None:
-    """Emit ``outs[i][:lanes] += Σ rows[i][k·row_step] · terms[k·term_step:][:lanes]`` over k.
+    """Emit ``outs[i][:lanes] += Σ rows[i][place(k)] · terms[k·term_step:][:lanes]`` over k.
 
     These are pointers. One may be listed twice, since all are read before any is written.
     """
@@ -60,12 +60,13 @@ def emit_tile(
     kind = ir.VectorType(number, lanes)
     name = f"llvm.fmuladd.v{lanes}{number.intrinsic_name}"
     fused = cgutils.get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
-    places = [builder.bitcast(out, kind.as_pointer()) for out in outs]
-    sums = [cgutils.alloca_once_value(builder, builder.load(place, align=1)) for place in places]
+    targets = [builder.bitcast(out, kind.as_pointer()) for out in outs]
+    sums = [cgutils.alloca_once_value(builder, builder.load(each, align=1)) for each in targets]
     with cgutils.for_range(builder, depth) as loop:
         first = builder.gep(terms, [builder.mul(loop.index, term_step)])
         vector = builder.load(builder.bitcast(first, kind.as_pointer()), align=1)
-        cells = [builder.gep(row, [builder.mul(loop.index, row_step)]) for row in rows]
+        along = place(loop.index)
+        cells = [builder.gep(row, [along]) for row in rows]
         if prefetch:
             _emit_prefetch(builder, cells[0])
         for cell, total in zip(cells, sums, strict=True):
@@ -75,8 +76,8 @@ def emit_tile(
             alone = builder.insert_element(kind(ir.Undefined), value, _INT(0))
             spread = builder.shuffle_vector(alone, alone, ir.VectorType(_INT, lanes)([0] * lanes))
             builder.store(builder.call(fused, [spread, vector, builder.load(total)]), total)
-    for place, total in zip(places, sums, strict=True):
-        builder.store(builder.load(total), place, align=1)
+    for target, total in zip(targets, sums, strict=True):
+        builder.store(builder.load(total), target, align=1)
 
 
 def tile_rows(builder: Any, first: Any, count: int, end: Any) -> list[Any]:
@@ -112,7 +113,8 @@ def _add_tile(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     check_range(context, builder, right, last_row, builder.add(last_row, width))
     with cgutils.for_range_slice(builder, _LONG(0), width, _LONG(WIDTH)) as (lane, _):
         here = [builder.gep(each, [lane]) for each in outs]
-        emit_tile(builder, here, rows, _LONG(1), address(builder, right, lane), step, depth, WIDTH)
+        terms = address(builder, right, lane)
+        emit_tile(builder, here, rows, lambda k: k, terms, step, depth, WIDTH)
     return context.get_dummy_value()
 
 

@@ -30,7 +30,7 @@ from ..constants import (
     SWEEPS_FROM,
     WIDEST_BATCH,
 )
-from ..machine import LANES
+from ..machine import LANES, Team, at_work
 from ..setup.program import Fits, Record
 from ..setup.substitution import is_near_center, substitute
 from .homotopy import Homotopy, suits_homotopy
@@ -57,6 +57,7 @@ class LargePath:
         with one_blas_thread():
             self._descender = Descender(solver_for(problem, program), problem, floor)
         self._batches: Batches | None = None
+        self._team = Team()
         self._homotopy: Homotopy | None = None
         self._may_pivot = suits_homotopy(program)
         self._in_engine = True  # it holds the last fit
@@ -167,11 +168,10 @@ class LargePath:
         return bool(n * size * count >= BATCHES_FROM * LANES or not self._in_engine)
 
     def _solve(self, lambdas: Floats, tolerances: Floats, sweeps: Sweeps | None) -> Record | None:
-        threads = blas_threads()
         if self._in_engine:
             self._descender.solver.release()
-        with one_blas_thread():
-            batches = self._batches or Batches(self._program, self._lambdas, self._fits, threads)
+        with at_work(self._team, blas_threads()), one_blas_thread():
+            batches = self._batches or Batches(self._program, self._lambdas, self._fits, self._team)
             record = batches.solve(lambdas, tolerances, sweeps)
         self._batches = batches if record else None
         if record:

@@ -38,7 +38,7 @@ from ..engine.screening import Screen
 from ..engine.state import State
 from ..engine.storage import SPARSE, wrap
 from ..engine.working_set import ActiveSet, IdleSet
-from ..machine import WIDTH, as_array, padded
+from ..machine import WIDTH, Team, as_array, padded
 from .coarse_copy import screen_on_original
 from .losses import assemble_loss
 from .program import Program
@@ -60,6 +60,8 @@ def assemble(program: Program) -> Driver:
     factor = Factor(rows=ROW_STARTS, lanes=LANE_STARTS)
     pre = Preconditioner(factor=factor, weighted_rows=_BATCH_ROWS)
     pre.sparse = sparse_hessian(program, columns)
+    penalty_curves = state.penalty.has_norms or bool(program.ridge.any())
+    pre.keeps_hessian = penalty_curves and program.outcome.traits.least_squares
     if program.quadratic:
         state.coupling = quadratic_coupling(program, program.quadratic)
         pre.groups = group_factors(state.coupling, program.outputs)
@@ -99,13 +101,13 @@ def grow(driver: Driver, capacity: int) -> None:
     state.idle.allocate(capacity, "gradient violation")
     state.penalty.reserve(capacity, "terms")
     columns.reserve(capacity, "picked places cursors")
-    columns.reserve(max(capacity, WIDTH * size), "values")
+    columns.reserve(max(capacity, BATCH * size), "values")
     if columns.storage.order != SPARSE:
         columns.allocate(min(capacity, len(columns.slot)) * columns.stride, "pool")
         if columns.outputs > 1:
             columns.slots = np.arange(0, len(columns.pool), columns.stride)
-            columns.lanes = WIDTH * np.arange(max(len(columns.slots), LARGEST_FACTOR))
-            columns.reserve(WIDTH * len(columns.slots), "table")
+            columns.batch_rows = BATCH * np.arange(max(len(columns.slots), LARGEST_FACTOR))
+            columns.reserve(BATCH * len(columns.slots), "table")
             columns.reserve(WIDTH, "starts")
     pre.allocate(capacity, "diagonal rank_one scratch")
     pre.reserve(capacity, "in_group_factor")
@@ -126,10 +128,15 @@ def grow(driver: Driver, capacity: int) -> None:
 
 
 def _grow_factor(pre: Preconditioner, size: int) -> None:
-    if len(pre.factor.cells) < ROW_STARTS[size]:
-        kept = as_array(pre.factor.cells)[: ROW_STARTS[pre.covered]]
-        pre.factor.reserve(ROW_STARTS[size], "cells")
-        as_array(pre.factor.cells)[: len(kept)] = kept
+    if len(pre.factor.cells) >= ROW_STARTS[size]:
+        return
+    kept = slice(ROW_STARTS[pre.covered])
+    cells, hessian = as_array(pre.factor.cells)[kept], as_array(pre.hessian)[kept]
+    pre.factor.reserve(ROW_STARTS[size], "cells")
+    as_array(pre.factor.cells)[kept] = cells
+    if pre.keeps_hessian:
+        pre.reserve(ROW_STARTS[size], "hessian")
+        as_array(pre.hessian)[kept] = hessian
 
 
 def drop_caches(driver: Driver) -> None:
@@ -146,7 +153,7 @@ def _drop_scratch(driver: Driver, keep_factor: bool) -> None:
     descent, columns = driver.descent, driver.descent.state.columns
     pre, lbfgs, nothing = descent.pre, descent.lbfgs, np.empty(0)
     if not keep_factor:
-        pre.factor.cells, pre.covered = nothing, 0
+        pre.factor.cells, pre.hessian, pre.covered = nothing, nothing, 0
     lbfgs.n_pairs = 0
     columns.values = pre.gram = pre.system = pre.groups.divided.cells = nothing
     pre.products = pre.weighted = lbfgs.steps = lbfgs.changes = descent.pins.corrections = nothing
@@ -164,11 +171,12 @@ def _columns(program: Program) -> StandardColumns:
         column=program.per_coordinate(program.columns[: program.n_penalized], free),
         slot=np.full(p + 1, -1),
         ends=np.zeros(program.outputs + 1, np.int64),
-        lanes=LANE_STARTS,
+        team=Team(),
+        batch_rows=_BATCH_ROWS,
         one=[1.0],
         product_cost=COLUMN_OVERHEAD + work,
     )
-    columns.allocate(WIDTH * min(columns.stride, TILE_ROWS), "tile")
+    columns.allocate(BATCH * min(columns.stride, TILE_ROWS), "tile")
     columns.allocate(p + 1, "center inverse_scale length")
     as_array(columns.center)[:p] = design.center
     np.divide(1, design.scale, out=as_array(columns.inverse_scale)[:p])

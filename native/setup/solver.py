@@ -3,6 +3,8 @@
 import numpy as np
 
 from rbridge.arrays import Floats, Ints
+from rbridge.inputs import is_sparse
+from rbridge.parallel import blas_threads
 from rbridge.progress import report_lambdas
 
 from ..constants import (
@@ -10,6 +12,7 @@ from ..constants import (
     LEAST_MARGIN,
     MOST_MARGIN,
     TALL_FORESIGHT,
+    TEAM_FROM,
     THRIFTY_GROWTH,
     WIDE_FORESIGHT,
 )
@@ -17,7 +20,7 @@ from ..engine.descent import NEEDS_MEMORY, PAUSED, STALLED
 from ..engine.driver import SEEDING, STARTING, follow_path
 from ..engine.penalty import CONVEX
 from ..engine.screening import wants_coarse_copy
-from ..machine import as_array
+from ..machine import as_array, at_work
 from .assembly import assemble, drop_caches, grow
 from .coarse_copy import screen_on_coarse_copy, screen_on_original
 from .program import Program, Record
@@ -34,6 +37,7 @@ class Solver:
         # On tall data nearly every column enters, and growing would copy long columns again.
         self._first_capacity = program.outputs * program.n_entries if n > p else FIRST_CAPACITY
         self._foresight = TALL_FORESIGHT if n > p else WIDE_FORESIGHT
+        self._is_large = n * p >= TEAM_FROM and not is_sparse(program.design.X)
         self._released = False
         self.work = 0.0  # estimated nanoseconds so far
         first_free = program.outputs * program.n_penalized
@@ -106,7 +110,8 @@ class Solver:
         as_array(driver.extrapolations)[:] = extrapolations
         driver.stop, driver.descent.floor = len(driver.lambdas), floor or -np.inf
         self._widen_record(max(FIRST_CAPACITY // 2, 2 * self.state.active.size))
-        stalled = self._run() == STALLED
+        with at_work(self.state.columns.team, blas_threads() if self._is_large else 1):
+            stalled = self._run() == STALLED
         reached, count = driver.point, driver.n_recorded
         values = as_array(driver.record).reshape(driver.stop, -1)[:reached, :count]
         measures = as_array(driver.residuals)[:reached], as_array(driver.deviances)[:reached]

@@ -12,6 +12,7 @@ from rbridge_native.batch import products
 from rbridge_native.batch import rows as batch_rows
 from rbridge_native.batch.anderson import Anderson
 from rbridge_native.batch.costs import Costs
+from rbridge_native.machine import Team, at_work
 from rbridge_native.routes import homotopy, large_paths
 from rbridge_native.setup.program import Program
 from scipy import sparse
@@ -70,11 +71,13 @@ def test_products_are_right_and_the_same_on_any_number_of_threads(
     rng = np.random.default_rng(n)
     matrix = [np.copy, np.tril, np.triu][shape](rng.normal(size=(n, depth))).astype(dtype, order)
     vectors = rng.normal(size=(depth, width)).astype(dtype)
-    alone = products.multiply(matrix, vectors, 1, shape)
+    alone, team = products.multiply(matrix, vectors, Team(), shape), Team()
     assert_allclose(alone, matrix @ vectors, atol=5000 * np.finfo(dtype).eps)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(products, "SHARED_PRODUCT", 0)
-        assert_array_equal(products.multiply(matrix, vectors, 3, shape), alone)
+    with at_work(team, 3):
+        assert_array_equal(products.multiply(matrix, vectors, team, shape), alone)
+    some = rng.integers(depth, size=depth // 3)
+    listed = products.multiply(matrix, vectors[some], team, columns=some)
+    assert_allclose(listed, matrix[:, some] @ vectors[some], atol=5000 * np.finfo(dtype).eps)
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])
@@ -325,16 +328,26 @@ def test_a_tall_sparse_fit_equals_the_dense_one(fit_intercept):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "probit", "cox"])
-def test_the_loss_in_stretches_of_rows_is_the_whole_loss_on_any_number_of_threads(
-    monkeypatch, family
-):
-    monkeypatch.setattr(batch_rows, "SHARED_ROWS", 0)
+def test_the_loss_in_stretches_of_rows_is_the_whole_loss_on_any_number_of_threads(family):
     X, y, rng = simulate(family, 1001, 40)
     options = {"sample_weight": rng.uniform(1, 2, 1001), "offset": rng.normal(size=1001)}
     outcome, eta = read_task(X, y, family=family, **options).outcome, rng.normal(size=(16, 1001))
-    one, three = batch_rows.Rows(outcome, 1), batch_rows.Rows(outcome, 3)
+    one, three = batch_rows.Rows(outcome, Team()), batch_rows.Rows(outcome, Team())
     whole = eta[:, None] + outcome.offset
     assert_allclose(one.deviances(eta), outcome.deviance(whole), rtol=1e-10)
     assert_allclose(one.gradient(eta)[3], outcome.gradient(whole[3])[0], atol=1e-13)
-    assert_array_equal(three.deviances(eta), one.deviances(eta))
-    assert_array_equal(three.gradient(eta), one.gradient(eta))
+    with at_work(three.team, 3):
+        assert_array_equal(three.deviances(eta), one.deviances(eta))
+        assert_array_equal(three.gradient(eta), one.gradient(eta))
+
+
+@pytest.mark.parametrize("method", ["splitting", "sweeps"])
+def test_batches_give_the_same_bits_on_any_number_of_threads(monkeypatch, method):
+    succeeded, (X, y, _) = send_to_batches(monkeypatch, method), simulate("binomial", 1700, 300)
+    paths = []
+    for threads in (1, 3):
+        monkeypatch.setattr(large_paths, "blas_threads", lambda threads=threads: threads)
+        paths.append(rb.fit_path(X, y, "lasso", family="binomial", lambda_min_ratio=0.02))
+    assert succeeded
+    assert all(succeeded)
+    assert_array_equal(paths[0].coef, paths[1].coef)

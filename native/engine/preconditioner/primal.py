@@ -2,11 +2,12 @@
 
 from ...constants import BATCH, PRIMAL_JITTER, STIFFNESS_JITTER
 from ...machine import WIDTH, FloatVector, kernel
+from ..algebra import assign
 from ..columns import correlate, get_column
 from ..couplings import UNCOUPLED, coupling_curvature
 from ..loss import unwhiten, whiten
 from ..state import State
-from .factor import extend_by_panel
+from .factor import delete, extend_by_panel
 from .shared import Preconditioner, block_stiffness, loss_curvature
 from .sparse_hessian import freeze_rows, set_hessian_row
 
@@ -14,28 +15,52 @@ from .sparse_hessian import freeze_rows, set_hessian_row
 @kernel
 def extend_primal(pre: Preconditioner, state: State) -> None:
     """Add to ``pre.factor`` the Hessian's row of each active coordinate that it does not cover."""
-    active = state.active
-    pre.factor.size = pre.covered
-    if state.columns.by_row_cost and not pre.covered:
+    first = pre.factor.size = pre.covered
+    if state.columns.by_row_cost and not (pre.covered or pre.reused):
         freeze_rows(pre.sparse, state.loss)
-    for first in range(pre.covered, active.size, BATCH):
-        end = min(first + BATCH, active.size)
-        if state.columns.by_row_cost:
-            for i in range(first, end):
-                set_hessian_row(pre.products[(i - first) * end :], pre.sparse, state, i)
-        else:
-            _set_hessian_rows(pre, state, first, end)
+    while first < state.active.size:
+        end = min(first + BATCH, pre.reused if first < pre.reused else state.active.size)
+        _set_loss_rows(pre, state, first, end)
         for v in range(end - first):
             pre.product_rows[v] = v * end
             pre.least_pivots[v] = _add_penalty_row(pre.products[v * end :], pre, state, first + v)
         for v in range(0, end - first, WIDTH):
             rows = pre.product_rows[v : min(v + WIDTH, end - first)]
             extend_by_panel(pre.factor, pre.products, rows, pre.least_pivots[v:])
+        first = end
 
 
 @kernel
-def _set_hessian_rows(pre: Preconditioner, state: State, first: int, end: int) -> None:
+def delete_primal(pre: Preconditioner, index: int) -> None:
+    """Take a coordinate out of the factor, and out of the Hessian that is kept."""
+    rows = pre.factor.rows
+    for i in range(index + 1, pre.factor.size if pre.keeps_hessian else 0):
+        row, above = pre.hessian[rows[i] :], pre.hessian[rows[i - 1] :]
+        assign(above[:index], 1.0, row)
+        assign(above[index:i], 1.0, row[index + 1 :])
+    delete(pre.factor, index)
+
+
+@kernel
+def _set_loss_rows(pre: Preconditioner, state: State, first: int, end: int) -> None:
     """Set ``pre.products`` to some rows of Z'WZ, each with ``end`` cells."""
+    known = first < pre.reused
+    if state.columns.by_row_cost and not known:
+        for i in range(first, end):
+            set_hessian_row(pre.products[(i - first) * end :], pre.sparse, state, i)
+    elif not known:
+        _multiply_columns(pre, state, first, end)
+    for i in range(first, end if pre.keeps_hessian else first):
+        row, kept = pre.products[(i - first) * end :], pre.hessian[pre.factor.rows[i] :]
+        if known:
+            assign(row[: i + 1], 1.0, kept)
+        else:
+            assign(kept[: i + 1], 1.0, row)
+
+
+@kernel
+def _multiply_columns(pre: Preconditioner, state: State, first: int, end: int) -> None:
+    """Find those rows by the products of whole columns."""
     coordinates, height = state.active.coordinate, len(state.loss.eta)
     for i in range(first, end):  # W times each new column
         vector = pre.vectors[(i - first) * height :][:height]

@@ -18,6 +18,10 @@ class Preconditioner(Struct):
     trace_age: int  # steps since it was taken
     factor: Factor
     sparse: SparseHessian
+    # PRIMAL: where D changes along the path and W does not, Z'WZ serves one factor after another.
+    keeps_hessian: bool
+    hessian: FloatVector  # laid out as the factor is
+    reused: int  # how many of its rows the next factor takes over
     # By place in the active set. D⁻¹ is 1 / diagonal, plus rank_one·rank_one' in each block.
     diagonal: FloatVector
     rank_one: FloatVector

@@ -28,9 +28,9 @@ from ..working_set import squeeze
 from .diagonal import divide, invert_penalty
 from .divided_columns import combine_lines, subtract_products
 from .dual import factor_dual, update_gram
-from .factor import delete, solve
+from .factor import solve
 from .group_factors import renumber
-from .primal import extend_primal
+from .primal import delete_primal, extend_primal
 from .shared import DIAGONAL, DUAL, PRIMAL, Preconditioner
 
 
@@ -38,7 +38,7 @@ from .shared import DIAGONAL, DUAL, PRIMAL, Preconditioner
 def _update_cost(pre: Preconditioner, state: State) -> float:
     """Estimate the nanoseconds to bring the present factor up to date."""
     if pre.form == PRIMAL:
-        return primal_cost(state, pre.covered)
+        return primal_cost(state, pre.covered, pre.reused)
     return dual_cost(state, pre.covered)
 
 
@@ -55,9 +55,10 @@ def _factor_life(state: State, form: int) -> int:
 def choose_form(pre: Preconditioner, state: State, steps: float) -> bool:
     """Return whether to build a factor anew, given how many steps a λ takes.
 
-    If so, it sets ``form``, and resets ``covered`` and ``time_lost``.
+    If so, it sets ``form`` and ``reused``, and resets ``covered`` and ``time_lost``.
     """
-    primal, dual, step = primal_cost(state, 0), dual_cost(state, 0), step_cost(state)
+    known = pre.covered if pre.keeps_hessian and pre.form == PRIMAL else 0
+    primal, dual, step = primal_cost(state, 0, known), dual_cost(state, 0), step_cost(state)
     handicap = QUADRATIC_HANDICAP if state.coupling.kind == QUADRATIC else DUAL_HANDICAP
     form, cost = (PRIMAL, primal) if primal < handicap * dual else (DUAL, dual)
     if pre.form == DIAGONAL:
@@ -75,6 +76,7 @@ def choose_form(pre: Preconditioner, state: State, steps: float) -> bool:
     else:
         renew = cost < pre.time_lost or _update_cost(pre, state) > REBUILD_RATIO * cost
     if renew:
+        pre.reused = known if form == PRIMAL else 0
         pre.form, pre.covered, pre.time_lost = form, 0, 0.0
     return renew
 
@@ -86,7 +88,7 @@ def prepare(pre: Preconditioner, state: State) -> None:
         return
     pre.has_shrunk = False
     pre.trace_age += 1
-    if not pre.covered and (pre.form != DIAGONAL or pre.trace_age >= TRACE_PERIOD):
+    if not (pre.covered or pre.reused) and (pre.form != DIAGONAL or pre.trace_age >= TRACE_PERIOD):
         pre.trace, pre.trace_age = freeze_curvature(state.loss), 0
     if pre.form == PRIMAL:
         extend_primal(pre, state)
@@ -96,7 +98,7 @@ def prepare(pre: Preconditioner, state: State) -> None:
         factor_dual(pre, state)
     if pre.form != DIAGONAL:
         state.work += _update_cost(pre, state)
-        pre.covered = state.active.size
+        pre.covered, pre.reused = state.active.size, 0
 
 
 @kernel
@@ -112,7 +114,7 @@ def forget_leaving(pre: Preconditioner, state: State) -> None:
     if pre.form == PRIMAL:
         for i in range(pre.covered - 1, -1, -1):
             if active.leaving[i]:
-                delete(pre.factor, i)
+                delete_primal(pre, i)
     elif n_leaving:
         update_gram(pre, state, 0, pre.covered, removing=True)
         squeeze(pre.diagonal, active)
