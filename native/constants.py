@@ -268,6 +268,7 @@ COPY_BY_COLUMN, COPY_BY_ROW = 2, 20  # products that copying a column out of X c
 COPIED_CELL = 2  # of a column that is copied out of X
 LANE_CELL, SPARSE_LANE_CELL = 0.45, 1.7  # a multiply-add in every lane of a batch
 LANE_ELEMENT = 110  # for each row and each entry in a sweep
+LANE_CHANGE = 10  # for each row whose change in the gradient has a closed form
 BATCH_OVERHEAD = 2e6  # beside its looks, which cost about one sweep over all of X
 WORKING_SHARE = 1.7  # a batch's working entries, over those that are nonzero before it
 FEW_STEPS, MANY_STEPS = 5, 20  # of the engine at each λ: few under ridge or with a primal factor

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbridge.arrays import Ints
+from rbridge.arrays import Floats, Ints
 from rbridge.inputs import is_sparse
+from rbridge.problem import Design
 
 from ..constants import (
     BATCH_BYTES,
@@ -65,9 +66,9 @@ class Costs(NamedTuple):
         if len(columns) < 2:
             return False
         sample = np.random.default_rng(0).permutation(columns)[:CORRELATION_SAMPLE]
-        Z = self.program.design.rows(sample)
-        Z /= np.linalg.norm(Z, axis=1, keepdims=True)
-        squares = (Z @ Z.T)[np.triu_indices(len(Z), 1)] ** 2
+        products = _products(self.program.design, sample)
+        own = products.diagonal()
+        squares = (products**2 / np.outer(own, own))[np.triu_indices(len(sample), 1)]
         return bool(len(columns) * (squares.mean() - 1 / self._n_rows()) > MOST_CORRELATION)
 
     def least_sweeps(self) -> float:
@@ -125,3 +126,14 @@ class Costs(NamedTuple):
         cell = SPARSE_LANE_CELL if is_sparse(X) else LANE_CELL
         products = 2 * columns * self._cells_per_column() * cell
         return float(products + LANE_ELEMENT * (X.shape[0] + columns))
+
+
+def _products(design: Design, columns: Ints) -> Floats:
+    """Return the products of some centred columns, each on any scale."""
+    if not is_sparse(design.X):
+        rows = design.rows(columns)
+        return np.asarray(rows @ rows.T)
+    some, center = design.X[:, columns], design.center[columns]
+    with_center = np.outer(some.sum(axis=0), center)
+    centers = some.shape[0] * np.outer(center, center)
+    return np.asarray((some.T @ some).toarray() - with_center - with_center.T + centers)

@@ -138,8 +138,8 @@ class Batches:
 
     def _refresh_weights(self, curvature: Floats, spare: int, for_free: bool) -> Floats:
         """Share the rows' mean curvature, if that is free or due, and return each λ's total."""
-        totals, held = curvature.sum(axis=1), self._working.row_weights
-        weights = (1 / totals[spare:]) @ curvature[spare:] / (LANES - spare)
+        totals, held = np.ones(len(curvature)) @ curvature, self._working.row_weights
+        weights = curvature[:, spare:] @ (1 / totals[spare:]) / (LANES - spare)
         weights += LEAST_ROW_WEIGHT / len(weights)
         if for_free or not len(held) or not np.abs(weights - held).sum() <= STALE_WEIGHTS:
             self._working.row_weights = weights

@@ -14,7 +14,8 @@ from ..engine.links import COX
 from ..engine.loss import Loss, deviance, evaluate, freeze_curvature
 from ..machine import LANES, Team, as_array, entry, kernel, share
 from ..setup.losses import assemble_loss
-from .products import Array
+from .changes import CLOSED_FORMS, shift_to_change
+from .products import Array, aligned_zeros
 
 GRADIENT, CHANGE, CURVATURE, DEVIANCE = range(4)
 _NO_SHIFT = np.empty((0, LANES), np.float32)
@@ -26,13 +27,13 @@ class Anchor(NamedTuple):
     beta: Floats  # (entries, lanes)
     gradient: Floats
     eta: Floats  # (lanes, n), without the offset
-    in_rows: Floats  # the gradient in eta
+    in_rows: Floats  # (n, lanes): the gradient in eta
 
     def last(self) -> Anchor:
         """Return the last fit in every lane."""
-        by_entry = (each[:, -1:].repeat(LANES, axis=1) for each in (self.beta, self.gradient))
-        by_row = (each[-1:].repeat(LANES, axis=0) for each in (self.eta, self.in_rows))
-        return Anchor(*by_entry, *by_row)
+        by_lane = self.beta, self.gradient, self.in_rows
+        beta, gradient, in_rows = (each[:, -1:].repeat(LANES, axis=1) for each in by_lane)
+        return Anchor(beta, gradient, self.eta[-1:].repeat(LANES, axis=0), in_rows)
 
 
 class Rows:
@@ -51,8 +52,8 @@ class Rows:
         )
 
     def gradient(self, eta: Floats) -> Floats:
-        """Return the gradient in eta, with shape (lanes, n)."""
-        out = np.empty(eta.shape)
+        """Return the gradient in eta, with shape (n, lanes)."""
+        out = aligned_zeros((self.n, LANES), np.float64)
         self._visit(GRADIENT, eta, _NO_SHIFT, out)
         if not np.isfinite(out.sum() + eta.sum()):
             raise FloatingPointError("the batch has diverged")
@@ -60,11 +61,14 @@ class Rows:
 
     def change_in_rows(self, anchor: Anchor, shift: Array) -> None:
         """Replace a shift of eta from the anchor by the change that it makes in the gradient."""
-        self._visit(CHANGE, anchor.eta, shift, anchor.in_rows)
+        if self._whole.family in CLOSED_FORMS:
+            shift_to_change(shift, anchor.in_rows, self._whole, self.team)
+        else:
+            self._visit(CHANGE, anchor.eta, shift, anchor.in_rows)
 
     def curvature(self, anchor: Anchor, shift: Array) -> Floats:
-        """Return the curvature of each row, with shape (lanes, n)."""
-        out = np.empty(anchor.eta.shape)
+        """Return the curvature of each row, with shape (n, lanes)."""
+        out = np.empty((self.n, LANES))
         self._visit(CURVATURE, anchor.eta, shift, out)
         return out
 
@@ -133,17 +137,17 @@ def _visit_sections(
             if job == DEVIANCE:
                 values[stretch, lane] = deviance(loss) - loss.constant
                 continue
-            by_row = values[lane, top:]
+            by_row = values[top:]
             if job == GRADIENT:
                 for i in range(n):
-                    by_row[i] = loss.gradient[i]
+                    by_row[i, lane] = loss.gradient[i]
             elif job == CHANGE:
                 for i in range(n):
-                    shifts[i, lane] = loss.gradient[i] - by_row[i]
+                    shifts[i, lane] = loss.gradient[i] - by_row[i, lane]
             elif loss.family == COX:  # a bound on the Hessian, which is dense
                 for i in range(n):
-                    by_row[i] = loss.weights[i] * loss.mean[i]
+                    by_row[i, lane] = loss.weights[i] * loss.mean[i]
             else:
                 freeze_curvature(loss)
                 for i in range(n):
-                    by_row[i] = loss.root[i] * loss.root[i]
+                    by_row[i, lane] = loss.root[i] * loss.root[i]

@@ -10,7 +10,7 @@ from ..machine import LANES, any_above, entry, kernel, larger, read, write, zero
 from ..setup.program import Program
 from .products import Array, aligned_zeros
 from .rows import Rows
-from .terms import Terms, proximal_step
+from .terms import Terms, shrink
 from .working_columns import WorkingColumns
 
 
@@ -67,7 +67,7 @@ class SparseColumns(WorkingColumns):
         _sweep(
             met, beta, base, shift, levels, self.terms, self._stored, self.entries, self._moments
         )
-        return np.sqrt(met)
+        return met
 
     def _exact_products(self, by_row: Floats) -> Floats:
         out = np.empty((len(self._all_terms.l1), LANES))
@@ -147,22 +147,25 @@ def _sweep(
     moments: Moments,
 ) -> None:
     """Centring moves every row alike, so that ``level`` is added to the shift only at the end."""
-    change, trial = np.empty((1, LANES), np.float32), np.empty((1, LANES))
-    level, weighted_sum, all_weight = zeros_for(beta), zeros_for(beta), 0.0
+    change = np.empty((1, LANES), np.float32)
+    level, weighted_sum, all_weight = zeros_for(shift), zeros_for(shift), 0.0
     for i in range(len(shift)):
         weighted_sum += read(shift, i) * moments.weights[i]
         all_weight += moments.weights[i]
     for k in range(len(entries)):
         j, product = entries[k], zeros_for(shift)
-        center, factor = stored.center[j], stored.factor[j]
+        center, factor, curvature = stored.center[j], stored.factor[j], moments.curvature[k]
         for at in range(stored.starts[j], stored.stops[j]):
             row = stored.rows[at]
-            product += read(shift, row) * (moments.weights[row] * stored.values[at])
+            product += read(shift, row) * (moments.weights[row] * np.float32(stored.values[at]))
         centred = product + level * moments.sums[k] - weighted_sum * center
-        write(trial, 0, read(base, k) + centred * factor)
-        squared = proximal_step(beta, trial, change, terms, k, moments.curvature[k], levels)
-        if any_above(squared, 0.0):
-            write(met, 0, larger(squared, read(met, 0)))
+        before, step = read(beta, k), 1 / curvature
+        trial = before - (read(base, k) + centred * factor) * step
+        after = shrink(trial, read(levels, 0) * step, terms.l1[k], terms.ridge[k])
+        write(beta, k, after)
+        write(change, 0, after - before)
+        if any_above(abs(read(change, 0)), 0.0):
+            write(met, 0, larger(abs(read(change, 0)) * curvature, read(met, 0)))
             _add_stored(shift, stored, j, change, 0)
             level -= read(change, 0) * (center * factor)
             weighted_sum += read(change, 0) * ((moments.sums[k] - center * all_weight) * factor)

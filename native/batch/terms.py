@@ -121,15 +121,19 @@ def _measure(out: Residuals, terms: Terms, beta: Floats, gradient: Floats, lambd
 
 
 @kernel
+def shrink(value: Lanes, step: Lanes, l1: float, ridge: float) -> Lanes:
+    """Return the proximal point of one entry's own terms, for ``step`` times λ."""
+    value -= smaller(larger(value, step * -l1), step * l1)
+    return value / (1.0 + step * ridge) if ridge else value
+
+
+@kernel
 def proximal_map(values: Floats, first: int, terms: Terms, k: int, step: Lanes) -> None:
     """Shrink block k, which is in the rows of ``values`` from ``first`` on, by ``step`` times λ."""
     start, size = terms.starts[k], terms.starts[k + 1] - terms.starts[k]
     squares = zeros_for(values)
     for i in range(size):
-        value, limit = read(values, first + i), step * terms.l1[start + i]
-        value -= smaller(larger(value, -limit), limit)
-        if terms.ridge[start + i]:
-            value = value / (1.0 + step * terms.ridge[start + i])
+        value = shrink(read(values, first + i), step, terms.l1[start + i], terms.ridge[start + i])
         write(values, first + i, value)
         squares += value * value
     if terms.norm[k]:

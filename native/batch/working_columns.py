@@ -7,7 +7,7 @@ import numpy as np
 from rbridge.arrays import Flags, Floats, Ints
 
 from ..setup.program import Program
-from .products import Array, aligned_copy
+from .products import Array
 from .rows import Anchor, Rows
 from .terms import Terms
 
@@ -31,7 +31,7 @@ class WorkingColumns(ABC):
     def anchor(self, beta: Floats, eta: Floats) -> Anchor:
         """Find every entry's gradient, by a pass over X."""
         in_rows = self.rows.gradient(eta)
-        return Anchor(beta, self._exact_products(aligned_copy(in_rows.T)), eta, in_rows)
+        return Anchor(beta, self._exact_products(in_rows), eta, in_rows)
 
     def shift(self, anchor: Anchor, beta: Floats) -> Array:
         """Return the change in eta from the anchor to these coefficients."""

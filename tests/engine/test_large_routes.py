@@ -335,7 +335,7 @@ def test_the_loss_in_stretches_of_rows_is_the_whole_loss_on_any_number_of_thread
     one, three = batch_rows.Rows(outcome, Team()), batch_rows.Rows(outcome, Team())
     whole = eta[:, None] + outcome.offset
     assert_allclose(one.deviances(eta), outcome.deviance(whole), rtol=1e-10)
-    assert_allclose(one.gradient(eta)[3], outcome.gradient(whole[3])[0], atol=1e-13)
+    assert_allclose(one.gradient(eta)[:, 3], outcome.gradient(whole[3])[0], atol=1e-13)
     with at_work(three.team, 3):
         assert_array_equal(three.deviances(eta), one.deviances(eta))
         assert_array_equal(three.gradient(eta), one.gradient(eta))
@@ -351,3 +351,16 @@ def test_batches_give_the_same_bits_on_any_number_of_threads(monkeypatch, method
     assert succeeded
     assert all(succeeded)
     assert_array_equal(paths[0].coef, paths[1].coef)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])
+@pytest.mark.parametrize("size", [1e-6, 0.1, 3])
+def test_a_change_in_the_gradient_has_the_digits_of_a_single(family, size):
+    X, y, rng = simulate(family, 300, 40)
+    options = {"sample_weight": rng.uniform(1, 2, 300), "offset": rng.normal(size=300)}
+    rows = batch_rows.Rows(read_task(X, y, family=family, **options).outcome, Team())
+    eta, shift = rng.normal(size=(16, 300)), rng.normal(0, size, (300, 16)).astype(np.float32)
+    anchor = batch_rows.Anchor(None, None, eta, rows.gradient(eta))
+    expected = rows.gradient(np.ascontiguousarray(eta + shift.T)) - anchor.in_rows
+    rows.change_in_rows(anchor, shift)
+    assert_allclose(shift, expected, rtol=1e-5, atol=1e-16)
