@@ -38,8 +38,8 @@ from .io.expression import read_samples as read_samples
 from .io.gene_sets import read_gmt as read_gmt
 from .io.gene_sets import read_groups as read_groups
 from .io.model import SavedModel as SavedModel
-from .io.model_file import load_model as load_model
 from .io.model_file import save_model as save_model
+from .io.model_loading import load_model as load_model
 from .io.text import FileError as FileError
 from .io.text import FileNote as FileNote
 from .path import Path as Path

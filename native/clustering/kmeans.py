@@ -21,19 +21,40 @@ _CANDIDATES = 32  # the widest clusters, among which the best split is sought
 
 def kmeans(points: Floats, sizes: Sequence[int], seed: int, rough: bool) -> Ints:
     """Partition the points once for each of the ascending `sizes`. No seed is needed."""
-    last = sizes[-1] if rough else min(sizes[-1] + 1, len(points))
+    return _rough_partitions(points, sizes) if rough else _fine_partitions(points, sizes)
+
+
+def _rough_partitions(points: Floats, sizes: Sequence[int]) -> Ints:
+    """Always split the cluster of most scatter, which suits uniform draws."""
+    partition = one_cluster(points, sizes[-1])
+    labels = np.zeros((len(sizes), len(points)), np.int64)
+    for k in range(1, sizes[-1]):
+        _split(partition, _widest_first(partition)[0], k, True)
+        refine(partition, k + 1, _ROUGH)
+        if k + 1 in sizes:
+            labels[sizes.index(k + 1)] = partition.labels
+    return labels
+
+
+def _fine_partitions(points: Floats, sizes: Sequence[int]) -> Ints:
+    last = min(sizes[-1] + 1, len(points))
     partition = one_cluster(points, last)
     labels = np.zeros((len(sizes), len(points)), np.int64)
     fine = _FINE if len(points) > _MANY else 0.0
     for k in range(1, last):
-        tolerance = fine if k + 1 in sizes and not rough else _ROUGH
-        finer = _best(_splits(partition, k, rough), k + 1, tolerance)
+        finer = _best(_splits(partition, k), k + 1, fine if k + 1 in sizes else _ROUGH)
         if k + 1 in sizes:
             labels[sizes.index(k + 1)] = finer.labels
-        if k in sizes and not rough:  # a step back can leave a local minimum
+        if k in sizes:  # a step back can leave a local minimum
             labels[sizes.index(k)] = _best([partition, _merged(finer, k + 1)], k, fine).labels
         partition = finer
     return labels
+
+
+def _widest_first(partition: Partition) -> list[int]:
+    """Return the clusters that can be split, from the most scatter down."""
+    counts, scatter = partition.counts.tolist(), partition.scatter.tolist()
+    return sorted((k for k, count in enumerate(counts) if count > 1), key=lambda k: -scatter[k])
 
 
 def _best(trials: list[Partition], k: int, tolerance: float) -> Partition:
@@ -42,20 +63,18 @@ def _best(trials: list[Partition], k: int, tolerance: float) -> Partition:
     return min(trials, key=lambda trial: trial.scatter.sum())
 
 
-def _splits(partition: Partition, k: int, rough: bool) -> list[Partition]:
-    """Split the cluster of most scatter and, unless `rough`, the one that lowers W most.
+def _splits(partition: Partition, k: int) -> list[Partition]:
+    """Split the cluster of most scatter, and the one that lowers W most.
 
-    The first suits uniform draws. In data it may be one large, true cluster.
+    In data, the first may be one large, true cluster.
     """
-    divisible = np.flatnonzero(partition.counts > 1)
-    widest_first = divisible[np.argsort(-partition.scatter[divisible])]
     trials: list[Partition] = []
     most = -np.inf
-    for cluster in widest_first[: 1 if rough else _CANDIDATES]:
+    for cluster in _widest_first(partition)[:_CANDIDATES]:
         if partition.scatter[cluster] <= most:
             break
         trial = partition.copy()
-        _split(trial, cluster, k, rough)
+        _split(trial, cluster, k, False)
         gain = partition.scatter[cluster] - trial.scatter[cluster] - trial.scatter[k]
         if gain > most:
             trials, most = [*trials[:1], trial], gain

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 import numba
+from llvmlite import ir
+from llvmlite.binding import parse_assembly, parse_bitcode
 from numba.core import cgutils, compiler, serialize
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary, get_host_cpu_features
@@ -96,6 +98,20 @@ class Store(Protocol):
     def write(self, key: str, code: bytes) -> None: ...
 
 
+def _names_alone(bitcode: bytes) -> bytes:
+    """Empty every function of the LLVM code that numba keeps beside the machine code.
+
+    It needs the names. The bodies are slow to read and serve only compiled callers, which an entry
+    must not have.
+    """
+    module = ir.Module()
+    for function in parse_bitcode(bitcode).functions:
+        if not function.is_declaration:
+            empty = ir.Function(module, ir.FunctionType(ir.VoidType(), []), function.name)
+            ir.IRBuilder(empty.append_basic_block()).unreachable()
+    return bytes(parse_assembly(str(module)).as_bitcode())
+
+
 class _StoreCache(NullCache):  # type: ignore[misc]
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -108,7 +124,9 @@ class _StoreCache(NullCache):  # type: ignore[misc]
         return compiler.CompileResult._rebuild(context, *pickle.loads(code))
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        self._store.write(self._key(signature, result.codegen), serialize.dumps(result._reduce()))
+        (name, kind, (machine_code, bitcode)), *rest = result._reduce()
+        library = name, kind, (machine_code, _names_alone(bitcode))
+        self._store.write(self._key(signature, result.codegen), serialize.dumps((library, *rest)))
 
     @staticmethod
     def _key(signature: Any, codegen: Any) -> str:

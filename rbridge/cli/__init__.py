@@ -15,11 +15,14 @@ from .parser import build_parser
 
 # 1 is kept for a check that disagrees.
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
+# Imports make many objects and no garbage. At Python's 2,000, looking for it adds a tenth to them.
+_OBJECTS_PER_COLLECTION = 200_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     atexit.register(gc.freeze)  # or Python spends its last half second looking for garbage
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     words = sys.argv[1:] if argv is None else argv

@@ -9,7 +9,7 @@ import pandas as pd
 from ..cohort import Cohort
 from ..io.expression import note_missing
 from ..io.model import SavedModel
-from ..io.model_file import load_model
+from ..io.model_loading import load_model
 from ..io.text import some
 from .console import Console, emit_csv
 from .data import load_cohort

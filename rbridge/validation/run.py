@@ -10,7 +10,8 @@ from ..arrays import Floats
 from ..cohort import Cohort
 from ..families import Cox
 from ..io.model import MAX_MISSING, SavedModel, reference_levels
-from ..io.model_file import as_saved_model, load_model
+from ..io.model_file import as_saved_model
+from ..io.model_loading import load_model
 from ..wording import counted
 from . import measures
 from .evidence import Evidence, gather
