@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import joblib
 import numpy as np
@@ -22,6 +23,7 @@ from .data import Data
 from .peers import PythonPeers, in_r
 from .timing import Reading, Row, timed
 
+_TURNS = 5
 _COMMAND = (sys.executable, "-m", "rbridge")
 _DEMO = (*_COMMAND, "compare")
 _SMALL = "import numpy as np; X = np.random.default_rng(0).normal(size=(30, 6)); y = X[:, 0]; "
@@ -96,11 +98,15 @@ def workers(data: Data) -> Iterator[Row]:
     yield Row("`compare`, 12 splits, two workers", "colon", "one worker", two, one, same)
 
 
-def _on_one_and_two_threads[Result](work: Callable[[], Result]) -> Iterator[tuple[float, Result]]:
-    for count in (1, 2):
+def _on_one_and_two_threads[Result](work: Callable[[], Result]) -> list[tuple[float, Result]]:
+    """The two take turns, so that a change in the machine's speed meets both."""
+    seconds: dict[int, list[float]] = {1: [], 2: []}
+    results = {}
+    for count in [1, 2] * _TURNS:
         with threadpool_limits(count):
-            timing = timed(work, enough=2.5)
-        yield timing
+            taken, results[count] = timed(work, enough=0.5)
+        seconds[count].append(taken)
+    return [(median(seconds[count]), results[count]) for count in seconds]
 
 
 def threads(data: Data) -> Iterator[Row]:

@@ -162,10 +162,6 @@ MOMENT_ROWS = 8  # rows of X that are summed between two writes of the sums
 # SPEED: threads
 
 TEAM_FROM = 1e6  # cells of a dense X, from which the engine has loops that are worth sharing
-LEAST_PART = 4000  # nanoseconds of a shared loop; handing out a part takes a few hundred
-PARTS_PER_THREAD = 2  # so that a quicker thread can take over from a slower one
-HELPER_WATCH = 5000  # looks for work, about 0.2 ms in all, after which a helper gives up its core
-HELPER_NAP = 2e-4  # seconds for which it does so
 SHARED_STRETCH = 64  # cells of a vector: the unit in which threads divide it
 
 # SPEED: batches of λ values

@@ -1,14 +1,16 @@
-"""Independent jobs through joblib, with the same results for any number of workers."""
+"""Independent jobs, with the same results for any number of workers."""
 
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from threading import Lock, get_ident
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+from .forks import may_fork, run_in_forks
 
 
 @lru_cache(maxsize=1)
@@ -83,18 +85,29 @@ def workers_for(backend: str) -> str:
     return "threads" if backend == "native" else "processes"
 
 
+def workers_for_long_jobs(backend: str, otherwise: str | None = None) -> str:
+    """Much of such a job is Python, which threads would take in turn. R cannot be forked."""
+    return "forks" if backend == "native" and may_fork() else otherwise or workers_for(backend)
+
+
 def run_jobs[Item, Result](
     job: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None, prefer: str
 ) -> Iterator[Result]:
-    """Yield each item's result in order. ``prefer`` is "threads" or "processes"."""
+    """Yield each item's result in order. ``prefer`` is "threads", "processes" or "forks"."""
     if n_jobs is None and "joblib" not in sys.modules:  # then no joblib context can be open
         n_jobs = 1
     if n_jobs == 1:
         yield from (_run(job, item) for item in items)
         return
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, effective_n_jobs
     from joblib.parallel import get_active_backend
 
+    if prefer == "forks":
+        items = list(items)
+        yield from run_in_forks(
+            partial(_run, job), items, min(effective_n_jobs(n_jobs), len(items))
+        )
+        return
     backend, _ = get_active_backend(prefer=prefer)
     return_as = "generator" if backend.supports_return_generator else "list"
     parallel = Parallel(n_jobs, prefer=prefer, return_as=return_as, batch_size=1)

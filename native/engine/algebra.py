@@ -8,7 +8,9 @@ from ..machine import (
     WIDTH,
     FloatVector,
     IntVector,
+    Lanes,
     add_tile,
+    add_totals,
     any_above,
     exponential,
     kernel,
@@ -62,24 +64,38 @@ def dot(left: FloatVector, right: FloatVector) -> float:
 @kernel
 def add_dots(out: FloatVector, matrix: FloatVector, rows: IntVector, vector: FloatVector) -> None:
     """Set ``out[i] += row_i · vector``, four rows at a time."""
-    n, last, zeros = len(vector), len(rows) - 1, load(vector, 0, 0)  # in the vector's precision
-    for i in range(0, len(rows), 4):
-        a, b = matrix[rows[i] :], matrix[rows[min(i + 1, last)] :]
-        c, d = matrix[rows[min(i + 2, last)] :], matrix[rows[min(i + 3, last)] :]
-        sum_a, sum_b, sum_c, sum_d = zeros, zeros, zeros, zeros
-        for j in range(0, n, WIDTH):
-            lanes = load(vector, j, n)
-            sum_a = sum_a + lanes * load(a, j, n)
-            sum_b = sum_b + lanes * load(b, j, n)
-            sum_c = sum_c + lanes * load(c, j, n)
-            sum_d = sum_d + lanes * load(d, j, n)
-        out[i] += total(sum_a)
-        if i + 1 <= last:
-            out[i + 1] += total(sum_b)
-        if i + 2 <= last:
-            out[i + 2] += total(sum_c)
-        if i + 3 <= last:
-            out[i + 3] += total(sum_d)
+    n, zeros = len(vector), load(vector, 0, 0)  # in the vector's precision
+    in_fours, whole = len(rows) - len(rows) % 4, n - n % WIDTH
+    for i in range(0, in_fours, 4):
+        four = (
+            matrix[rows[i] :],
+            matrix[rows[i + 1] :],
+            matrix[rows[i + 2] :],
+            matrix[rows[i + 3] :],
+        )
+        sums = zeros, zeros, zeros, zeros
+        for j in range(0, whole, WIDTH):  # apart from the last lanes, so that it tests nothing
+            sums = _add_lanes(sums, four, vector, j, j + WIDTH)
+        add_totals(out, i, _add_lanes(sums, four, vector, whole, n) if whole < n else sums)
+    for i in range(in_fours, len(rows)):
+        out[i] += dot(vector, matrix[rows[i] :])
+
+
+@kernel
+def _add_lanes(
+    sums: tuple[Lanes, ...],
+    four: tuple[FloatVector, ...],
+    vector: FloatVector,
+    start: int,
+    stop: int,
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    lanes = load(vector, start, stop)
+    return (
+        sums[0] + lanes * load(four[0], start, stop),
+        sums[1] + lanes * load(four[1], start, stop),
+        sums[2] + lanes * load(four[2], start, stop),
+        sums[3] + lanes * load(four[3], start, stop),
+    )
 
 
 @kernel

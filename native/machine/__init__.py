@@ -13,7 +13,7 @@ from .arithmetic import (
 )
 from .batch_lanes import LANES, read, write, zeros_for
 from .compilation import entry, kernel
-from .lanes import WIDTH, exponential, load, logarithm, splat, store
+from .lanes import WIDTH, add_totals, exponential, load, logarithm, splat, store
 from .structs import Struct, padded
 from .team import Team, at_work, share
 from .tiles import TILE, add_tile
@@ -43,6 +43,7 @@ __all__ = [
     "Team",
     "Vector",
     "add_tile",
+    "add_totals",
     "any_above",
     "as_array",
     "at_work",

@@ -46,6 +46,11 @@ def store(vector: FloatVector, start: int, stop: int, lanes: Lanes) -> None:
     as_array(vector)[start : min(start + WIDTH, stop)] = lanes[: stop - start]
 
 
+def add_totals(vector: FloatVector, start: int, four: tuple[Lanes, ...]) -> None:
+    """Add the sums of four lanes to four elements, in half the steps of four `total` calls."""
+    as_array(vector)[start : start + 4] += np.sum(four, axis=1)
+
+
 def splat(value: float) -> Lanes:
     """Return a number in every lane."""
     return np.full(WIDTH, value)
@@ -107,6 +112,28 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         with otherwise:
             name = f"llvm.masked.store.v{WIDTH}{lanes.type.element.intrinsic_name}.p0"
             call_llvm(builder, name, ir.VoidType(), [lanes, pointer, _INT(1), _mask(builder, left)])
+    return context.get_dummy_value()
+
+
+def _add_totals(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Each fold adds half of what is left of two lanes to the other half."""
+
+    def fold(left: Any, right: Any, *halves: list[int]) -> Any:
+        picks = (ir.VectorType(_INT, 4)(half) for half in halves)
+        return builder.fadd(*(builder.shuffle_vector(left, right, pick) for pick in picks))
+
+    vector, start, four = args
+    wanted, given = LanesType(signature.args[0].dtype, WIDTH), signature.args[2].dtype
+    lanes = (
+        convert(context, builder, each, given, wanted)
+        for each in cgutils.unpack_tuple(builder, four)
+    )
+    a, b, c, d = (fold(each, each, [0, 1, 2, 3], [4, 5, 6, 7]) for each in lanes)
+    pairs = (fold(*pair, [0, 4, 2, 6], [1, 5, 3, 7]) for pair in ((a, b), (c, d)))
+    sums = fold(next(pairs), next(pairs), [0, 1, 4, 5], [2, 3, 6, 7])
+    check_range(context, builder, vector, start, builder.add(start, _LONG(4)))
+    place = builder.bitcast(address(builder, vector, start), sums.type.as_pointer())
+    builder.store(builder.fadd(builder.load(place, align=1), sums), place, align=1)
     return context.get_dummy_value()
 
 
@@ -193,6 +220,7 @@ def _type_store(vector: Any, start: Any, stop: Any, lanes: Any) -> Any:
 
 type_callable(load)(lambda context: _type_load)
 type_callable(store)(lambda context: _type_store)
+type_callable(add_totals)(lambda context: lambda vector, start, four: types.none)
 type_callable(splat)(lambda context: lambda value: _LANES)
 type_callable(exponential)(lambda context: lambda lanes: _LANES)
 type_callable(logarithm)(lambda context: lambda lanes: _LANES)
@@ -200,4 +228,5 @@ lower_builtin(exponential, _LANES)(_exponential)
 lower_builtin(logarithm, _LANES)(_logarithm)
 lower_builtin(load, VectorType, types.Integer, types.Integer)(_load)
 lower_builtin(store, VectorType, types.Integer, types.Integer, LanesType)(_store)
+lower_builtin(add_totals, VectorType, types.Integer, types.UniTuple)(_add_totals)
 lower_builtin(splat, types.float64)(_splat)

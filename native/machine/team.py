@@ -16,12 +16,16 @@ from typing import Any
 import numba
 from numba.extending import overload
 
-from ..constants import HELPER_NAP, HELPER_WATCH, LEAST_PART, PARTS_PER_THREAD
 from .atomics import exchange, fetch_add, pause, peek
 from .compilation import entry, kernel
 from .jobs import bind, call
 from .structs import Struct
 from .vectors import IntVector
+
+_LEAST_PART = 4000  # nanoseconds of a loop; handing out a part takes a few hundred
+_PARTS_PER_THREAD = 2  # so that a quicker thread can take over from a slower one
+_WATCH = 5000  # looks for work, about 0.2 ms in all, after which a helper gives up its core
+_NAP = 2e-4  # seconds for which it does so
 
 
 class Team(Struct):
@@ -45,7 +49,7 @@ def at_work(team: Team, threads: int) -> Iterator[None]:
         yield
         return
     if not len(team.unclaimed):
-        team.allocate(PARTS_PER_THREAD * threads, "unclaimed finished")
+        team.allocate(_PARTS_PER_THREAD * threads, "unclaimed finished")
     dismissed, team.helpers = Event(), threads - 1
     try:
         for number in range(1, threads):
@@ -81,7 +85,7 @@ def _compiled_share(team: Any, cost: Any, count: Any, job: Any, arguments: Any) 
 
 @kernel
 def _share(team: Team, cost: float, count: int, code: int, arguments: int) -> None:
-    parts = min(len(team.unclaimed), count, int(cost / LEAST_PART)) if team.helpers else 1
+    parts = min(len(team.unclaimed), count, int(cost / _LEAST_PART)) if team.helpers else 1
     if parts <= 1:
         team.failed = call(code, arguments, 0, count)
     else:
@@ -119,7 +123,7 @@ def _take_parts(team: Team, number: int) -> bool:
 def watch(team: Team, number: int) -> None:
     """Take parts of loops, until there has been none for a while."""
     idle = 0
-    while idle < HELPER_WATCH:
+    while idle < _WATCH:
         idle = 0 if _take_parts(team, number) else idle + 1
         pause()
 
@@ -127,7 +131,7 @@ def watch(team: Team, number: int) -> None:
 def _help(team: Team, number: int, dismissed: Event) -> None:
     while not dismissed.is_set():
         watch(team, number)
-        dismissed.wait(HELPER_NAP)
+        dismissed.wait(_NAP)
 
 
 @cache

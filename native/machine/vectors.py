@@ -6,7 +6,7 @@ integers is refused when compiling. NUMBA_BOUNDSCHECK=1 checks all other indices
 """
 
 import operator
-from typing import Any, Protocol, Self, cast, overload
+from typing import Any, Protocol, Self, overload
 
 import numba
 from numba import types
@@ -46,7 +46,7 @@ DTYPES = {
 
 def as_array(vector: Vector[Any]) -> NDArray[Any]:
     """Return a struct's vector as the numpy array that it is outside the kernels."""
-    return cast("NDArray[Any]", vector)
+    return vector  # type: ignore[return-value]
 
 
 class VectorType(types.Type):  # type: ignore[misc]

@@ -6,23 +6,24 @@ import io
 import os
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
+from ..forks import allow_forks
 from .console import Console
 from .guards import check_group_options, check_outputs
 from .parser import build_parser
 
 # 1 is kept for a check that disagrees.
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 2, 130, 141
-# Imports make many objects and no garbage. At Python's 2,000, looking for it adds a tenth to them.
-_OBJECTS_PER_COLLECTION = 200_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     atexit.register(gc.freeze)  # or Python spends its last half second looking for garbage
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    if is_whole_process := argv is None:
+        allow_forks()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     words = sys.argv[1:] if argv is None else argv
@@ -33,7 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         check_outputs(args)
         check_group_options(args)
         with console.showing_warnings():
-            status: int | None = import_module(f".{args.command}", __name__).run(args, console)
+            with _without_collecting() if is_whole_process else nullcontext():
+                command = import_module(f".{args.command}", __name__)
+            status: int | None = command.run(args, console)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again when it exits.
@@ -48,6 +51,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"rbridge: error: {_describe(error)}", file=sys.stderr)
         return _FAILED
     return status or 0
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Imports make many objects and no garbage, and looking for it would add a tenth to them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _describe(error: Exception) -> str:

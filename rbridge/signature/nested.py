@@ -10,7 +10,7 @@ from ..arrays import Floats, Ints
 from ..cv.folds import Fold, read_folds
 from ..families import Outcome
 from ..inputs import take_rows
-from ..parallel import run_jobs, workers_for
+from ..parallel import run_jobs, workers_for_long_jobs
 from ..prediction import linear_predictor
 from ..progress import counted
 from ..validation.performance import LEVEL, Estimate, limits_of, measure_of, performance
@@ -48,7 +48,7 @@ def predict_held_out(recipe: Recipe, n_folds: int, n_jobs: int | None) -> HeldOu
             f"patients are compared within an outer fold, so each needs {_FEWEST_PER_FOLD}; "
             f"{len(np.unique(recipe.patients))} patients cannot fill {n_folds} folds"
         )
-    prefer = workers_for(task.backend)
+    prefer = workers_for_long_jobs(task.backend)
     results = run_jobs(partial(_predict_fold, recipe), enumerate(folds, 1), n_jobs, prefer)
     results = counted(results, "outer folds", len(folds))
     eta = np.empty((2, *task.outcome.y.shape))

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..cv.folds import read_folds
 from ..inputs import is_sparse
-from ..parallel import run_jobs, workers_for
+from ..parallel import run_jobs, workers_for_long_jobs
 from ..penalties import Penalty
 from ..problem import Task, pose
 from ..problem.grid import default_grid
@@ -51,7 +51,7 @@ def selection_frequencies(
     penalty = resolve_penalty(task, penalty, min(map(len, halves)))
     batches = [halves[k : k + _HALVES_PER_JOB] for k in range(0, len(halves), _HALVES_PER_JOB)]
     job = partial(_select_on_each, _in_single_precision(task), penalty, q)
-    prefer = workers_for(task.backend)
+    prefer = workers_for_long_jobs(task.backend)
     candidates = np.zeros(len(task.groups) if task.groups else task.X.shape[1])
     columns = np.zeros(task.X.shape[1])
     for batch in counted(run_jobs(job, batches, n_jobs, prefer), "stability", len(batches)):

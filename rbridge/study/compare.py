@@ -14,16 +14,15 @@ from joblib import effective_n_jobs
 from ..backend import load_backend
 from ..clustering.groupers import HierarchicalGroups, KMeansGroups
 from ..errors import read_flag, warn_not_converged
-from ..fit import fit_task
 from ..groups import Groups
-from ..parallel import one_blas_thread, run_jobs
+from ..parallel import one_blas_thread, run_jobs, workers_for_long_jobs
 from ..progress import progress
 from .data import Given, read_data
 from .inputs import groups_of, read_groupings
 from .models import BASELINE
 from .notes import convergence_warnings, single_cluster_warnings
 from .result import Study
-from .split import Plan, Split, SplitResult, draw_split, run_split
+from .split import Plan, Split, SplitResult, draw_split, load_kernels, run_split
 
 MOST_SPLITS = 10_000
 
@@ -130,8 +129,8 @@ def _run_splits(plan: Plan, splits: list[Split], n_jobs: int | None) -> Iterator
             return
         if plan.data.task.backend == "native":
             _compile_kernels(plan, splits[0])
-        # Processes, since much of a split is Python, which threads would take in turn.
-        for result in run_jobs(partial(run_split, plan), splits, n_jobs, "processes"):
+        prefer = workers_for_long_jobs(plan.data.task.backend, otherwise="processes")
+        for result in run_jobs(partial(run_split, plan), splits, n_jobs, prefer):
             bar.advance(n_models)
             yield result
 
@@ -146,4 +145,4 @@ def _compile_kernels(plan: Plan, split: Split) -> None:
                 KMeansGroups(k_max=4, n_refs=2).fit(few), HierarchicalGroups(k=2).fit(few)
                 groups = groups_of(np.arange(train.X.shape[1]) % 2, train)
             for model in models:
-                fit_task(replace(train, groups=groups), model.penalties[-1], None, 2, 0.9)
+                load_kernels(replace(train, groups=groups), model)

@@ -1,10 +1,13 @@
 """One split of the rows: cluster, tune and fit on the training rows, then score the others."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import effective_n_jobs
 
 from ..arrays import Floats, Ints, Matrix
 from ..clustering.groupers import HierarchicalGroups, KMeansGroups
@@ -12,8 +15,10 @@ from ..cv import CVPath, tune
 from ..cv.folds import Fold, draw_test_rows, read_folds, require_trainable
 from ..cv.holdout import Holdout
 from ..cv.measures import score
+from ..fit import fit_task
 from ..groups import Groups
 from ..inputs import take_rows
+from ..parallel import run_jobs, workers_for_long_jobs
 from ..pathways import group_kinds
 from ..problem import Task
 from ..problem.task import is_penalized
@@ -24,6 +29,8 @@ from .models import BASELINE, StudyModel
 
 # The paper clusters the genes as they are, and takes K where the gap first levels off.
 PUBLISHED_CLUSTERING = {"standardize": False, "rule": "tibshirani"}
+# Cells of X, times outputs. With fewer, much of a fit is Python, and no model takes very long.
+_FEW_CELLS = 3e5
 
 
 class Plan(NamedTuple):
@@ -95,22 +102,56 @@ def run_split(
     finder = _GroupFinder(
         train, plan.groupings, _named_kmeans(plan.as_published, split.seed, n_jobs)
     )
-    trials = []
-    for grouping in plan.groupings:
-        for model in grouping.models:
-            trial = Trial(grouping.name, model.name)
-            try:
-                fitted = _without_genes(train) if model == BASELINE else finder.task_for(grouping)
-                _try_model(trial, model, task, fitted, split, plan, n_jobs)
-            except Exception as error:
-                trial.failure = " ".join(str(error).split()) or type(error).__name__
-            trials.append(trial)
-            if tick:
-                tick()
+
+    def attempt(workers: int | None, place: int) -> Trial:
+        grouping, model = pairs[place]
+        trial = Trial(grouping.name, model.name)
+        try:
+            _try_model(trial, model, task, finder.task_for(grouping, model), split, plan, workers)
+        except Exception as error:
+            trial.failure = " ".join(str(error).split()) or type(error).__name__
+        return trial
+
+    pairs = [(grouping, model) for grouping in plan.groupings for model in grouping.models]
+    order = list(range(len(pairs)))
+    if _shares_models(train, n_jobs):
+        for grouping, model in pairs:
+            with suppress(Exception):  # it fails again in its trial, and shows in its row
+                load_kernels(finder.task_for(grouping, model), model)
+        order.sort(key=lambda place: _likely_length(*pairs[place]), reverse=True)
+        results = run_jobs(partial(attempt, 1), order, n_jobs, "forks")
+    else:
+        results = map(partial(attempt, n_jobs), order)
+    found = {}
+    for place, trial in zip(order, results, strict=True):
+        found[place] = trial
+        if tick:
+            tick()
+    trials = [found[place] for place in range(len(pairs))]
     clustered = None
     if finder.learned and split.number == 1:
         clustered = train.X[:, np.flatnonzero(is_penalized(train.penalty_factor))]
     return SplitResult(split.rows, trials, finder.learned, clustered)
+
+
+def load_kernels(train: Task, model: StudyModel) -> None:
+    """Make a short fit, so that workers find its kernels ready and do not all compile them."""
+    fit_task(train, model.penalties[-1], None, 2, 0.9)
+
+
+def _shares_models(train: Task, n_jobs: int | None) -> bool:
+    """Return whether each worker takes whole models. Otherwise threads share each model's folds."""
+    small = len(train.outcome.y) * np.prod(train.X.shape) <= _FEW_CELLS
+    return (
+        bool(small)
+        and workers_for_long_jobs(train.backend) == "forks"
+        and effective_n_jobs(n_jobs) > 1
+    )
+
+
+def _likely_length(grouping: Grouping, model: StudyModel) -> tuple[int, bool]:
+    """Rank the trials, so that the longest can start first."""
+    return len(model.penalties), grouping.groups is not None
 
 
 def _named_kmeans(as_published: bool, seed: int, n_jobs: int | None) -> KMeansGroups:
@@ -133,8 +174,10 @@ class _GroupFinder:
         self._sets_k = next(named, None) or next(by_kmeans, Grouping("", "kmeans", []))
         self.learned: dict[str, Groups] = {}
 
-    def task_for(self, grouping: Grouping) -> Task:
-        """Return the training task with a grouping's groups."""
+    def task_for(self, grouping: Grouping, model: StudyModel) -> Task:
+        """Return the training task with a grouping's groups; for the baseline, without genes."""
+        if model == BASELINE:
+            return _without_genes(self._train)
         return replace(self._train, groups=self._groups(grouping))
 
     def _groups(self, grouping: Grouping) -> Any:
