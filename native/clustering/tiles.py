@@ -14,10 +14,10 @@ from numpy.typing import DTypeLike, NDArray
 from rbridge.arrays import Floats
 
 from ..machine import entry
-from ..machine.internals import cgutils
+from ..machine.internals import cgutils, has_wide_registers
 
 # ROWS × TILE_BYTES of running sums fill the vector units and still fit in registers.
-ROWS = 4
+ROWS = 4 if has_wide_registers() else 2
 TILE_BYTES = 128
 # Rows that share one pass over the tiles, and one compiled call. A whole number of tiles.
 BATCH = 64

@@ -59,12 +59,14 @@ def tune(
     n_lambdas: int = 100,
     lambda_min_ratio: float | None = None,
     follow_curve: bool = True,
+    keep_losers: bool = True,
     tol: float = 1e-4,
     n_jobs: int | None = None,
 ) -> Tuning:
     """Do ``cv_path``'s work on checked inputs, without warning.
 
-    Without ``follow_curve``, even the default grid is followed whole.
+    Without ``follow_curve``, even the default grid is followed whole. Without ``keep_losers``,
+    the result has no candidates, and so they need not all be fitted to all rows.
     """
     fewest_rows, gammas = min(len(fold.train) for fold in folds), read_gammas(relax)
     follow_curve = follow_curve and not gammas  # the curves of all γ share their fits
@@ -82,25 +84,32 @@ def tune(
                 each for whole in searches for each in whole.relaxed(gammas, lambdas is None)
             ]
         tuner.run(searches)
+        losers = [] if keep_losers else tuner.known_losers(searches)
+        searches = [search for search in searches if search not in losers]
         fits = tuner.fit_all_rows(searches)
     results, complaints = [], [fit.shortfall for fit in fits]
+    for each in losers:
+        penalty, by_fold = each.problem.penalty, each.curves_to(each.length)
+        complaints.append(_describe_shortfalls(penalty, each.grid[: each.length], tol, by_fold))
     curves = [
         search.curves_to(len(fit.lambdas)) for search, fit in zip(searches, fits, strict=True)
     ]
     for fit, by_fold in zip(fits, curves, strict=True):
         results.append(tuner.result(fit, by_fold))
-        complaints.append(_describe_shortfalls(fit, by_fold))
+        complaints.append(_describe_shortfalls(fit.problem.penalty, fit.lambdas, tol, by_fold))
     best = first_lowest(np.array([result.loss[result.index_min] for result in results]))
     folds_saturated = all(each.stop_reason == SATURATED for each in searches[best].curves.values())
     if lambdas is None and (folds_saturated or fits[best].stop_reason == SATURATED):
         refuse_instant_saturation(fits[best])
     complaints.append(_describe_saturation(results[best], curves[best]))
-    result = replace(results[best], candidates=tuple(results)) if len(fits) > 1 else results[best]
+    result = results[best]
+    if keep_losers and len(fits) > 1:
+        result = replace(result, candidates=tuple(results))
     indistinct = next((fit.indistinct for fit in fits if fit.indistinct), None)
     return Tuning(result, fits[best], list(dict.fromkeys(filter(None, complaints))), indistinct)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Search:
     """One penalty's progress down its grid."""
 
@@ -186,6 +195,13 @@ class _Tuner:
             self._advance(searches, keep_open)
             for search in searches:
                 self._review(search)
+
+    def known_losers(self, searches: list[_Search]) -> list[_Search]:
+        """Return the convex searches but the best. A concave fit to all rows can cut its curve."""
+        convex = [each for each in searches if each.problem.form.convex and not each.fit]
+        means = (self.averager.mean_and_se(each.curves_to(each.length))[0] for each in convex)
+        lowest = np.array([np.nanmin(as_loss(self.measure, mean)) for mean in means])
+        return [each for each in convex if each is not convex[first_lowest(lowest)]]
 
     def fit_all_rows(self, searches: list[_Search]) -> list[Fit]:
         job = partial(_fit_all_rows, tol=self.tol)
@@ -277,8 +293,10 @@ def _fit_all_rows(search: _Search, tol: float) -> Fit:
     return fit
 
 
-def _describe_shortfalls(fit: Fit, curves: Sequence[FoldCurve]) -> str | None:
-    texts = (curve.shortfall(fit.problem.penalty, fit.lambdas, fit.tol) for curve in curves)
+def _describe_shortfalls(
+    penalty: Penalty, lambdas: Floats, tol: float, curves: Sequence[FoldCurve]
+) -> str | None:
+    texts = (curve.shortfall(penalty, lambdas, tol) for curve in curves)
     short = {number: text for number, text in enumerate(texts, 1) if text}
     if not short:
         return None

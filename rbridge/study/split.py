@@ -211,6 +211,7 @@ def _try_model(
         patients=split.patients,
         n_lambdas=1 if model == BASELINE else plan.n_lambdas,
         follow_curve=not plan.as_published,
+        keep_losers=False,
         n_jobs=n_jobs,
     )
     at, chosen = cv.index_min, cv.at("min")
@@ -218,7 +219,7 @@ def _try_model(
     scores, trial.eta = _test(task, split.rows, fit)
     in_model = chosen.coef.reshape(-1, chosen.n_features).any(axis=0)
     trial.columns = np.flatnonzero(in_model & ~plan.data.covariates)
-    trial.cv = replace(cv, candidates=()) if split.number == 1 else None
+    trial.cv = cv if split.number == 1 else None
     trial.results |= scores | {"cv_deviance": cv.mean[at], "n_coef": len(trial.columns)}
     if model != BASELINE:
         trial.results |= {"lambda": cv.lambda_min, "parameter": model.describe(cv.penalty)}

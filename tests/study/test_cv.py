@@ -19,11 +19,13 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import rbridge as rb
 from rbridge.backend import load_backend
+from rbridge.cv import tune
 from rbridge.cv.folds import read_folds
 from rbridge.cv.measures import score
 from rbridge.families import read_outcome
 from rbridge.parallel import one_blas_thread, run_jobs
 from rbridge.penalties import ElasticNet, GroupLasso, GroupMCP, Lasso, PCLasso, Ridge
+from rbridge.problem import read_task
 
 GROUPS = np.arange(12) // 3
 
@@ -185,6 +187,24 @@ def test_the_best_of_a_list_wins_on_shared_folds(measure, best):
     scores = [best(single.mean) for single in alone]
     assert result.penalty == penalties[scores.index(best(scores))]
     assert result.mean[result.index_min] == pytest.approx(best(scores))
+
+
+@pytest.mark.parametrize("measure", ["deviance", "auc"])
+@pytest.mark.parametrize("seed", range(4))
+def test_dropping_the_losers_leaves_the_same_winner(measure, seed):
+    X, y = simulate("binomial", seed=seed)
+    task = read_task(X, y, family="binomial", groups=GROUPS)
+    penalties, folds = (
+        [Ridge(), GroupMCP(), Lasso(), ElasticNet()],
+        read_folds(4, X, task.outcome, 0, None),
+    )
+    kept, dropped = (
+        tune(task, penalties, folds, measure=measure, n_lambdas=20, keep_losers=keep).result
+        for keep in (True, False)
+    )
+    assert (dropped.penalty, dropped.candidates, len(kept.candidates)) == (kept.penalty, (), 4)
+    assert_array_equal(dropped.mean, kept.mean)
+    assert_array_equal(dropped.path.coef, kept.path.coef)
 
 
 def test_a_grouper_is_fitted_once_and_never_sees_y():
