@@ -36,7 +36,6 @@ class Panels(NamedTuple):
 class Sections(NamedTuple):
     """What a sweep needs in the rows. They are cut into sections, which threads can take apart."""
 
-    Z: Array
     weights: Array
     rows: Ints  # 0 to n − 1
     weighted: Array  # the shift times the weights
@@ -45,11 +44,11 @@ class Sections(NamedTuple):
     moves: Array  # and by how much
 
     @classmethod
-    def of(cls, Z: Array, weights: Array, width: int) -> Sections:
+    def of(cls, weights: Array, width: int) -> Sections:
         n, count = len(weights), min(-(-len(weights) // SWEPT_ROWS), ROW_SECTIONS)
         shapes = (n, LANES), (count, width, LANES), (width, LANES)
         weighted, products, moves = (aligned_zeros(shape, np.float32) for shape in shapes)
-        return cls(Z, weights, np.arange(n), weighted, products, np.empty(width, np.int64), moves)
+        return cls(weights, np.arange(n), weighted, products, np.empty(width, np.int64), moves)
 
 
 class DenseColumns(WorkingColumns):
@@ -103,11 +102,11 @@ class DenseColumns(WorkingColumns):
         low, high = low.repeat(sizes)[:, None], (low + sizes).repeat(sizes)[:, None]
         sums = np.abs(gram).sum(axis=1, where=(low <= places) & (places < high), dtype=float)
         self._panels = Panels(firsts, gram, np.maximum.reduceat(sums, starts[:-1]))
-        self._sections = Sections.of(Z, weights, width)
+        self._sections = Sections.of(weights, width)
 
     def sweep(self, beta: Floats, base: Floats, shift: Array, levels: Floats) -> Floats:
-        met = np.zeros(LANES)
-        _sweep(met, beta, base, shift, levels, self.terms, self._panels, self._sections, self._team)
+        met, columns = np.zeros(LANES), (self.Z, self._panels, self._sections)
+        _sweep(met, beta, base, shift, levels, self.terms, *columns, self._team)
         return np.sqrt(met)
 
     def _exact_products(self, by_row: Floats) -> Floats:
@@ -132,9 +131,8 @@ class DenseColumns(WorkingColumns):
         columns, X = self._program.columns, self._program.design.X.view()
         listed = np.minimum(entries, len(columns) - 1)
         X.flags.writeable = False
-        _copy_columns(
-            out, X, columns[listed], self._center[listed], 1 / self._scale[listed], self._team
-        )
+        center, factor = self._center[listed], 1 / self._scale[listed]
+        _copy_columns(out, X, columns[listed], center, factor, self._team)
         out[entries == len(columns)] = 1.0
 
 
@@ -161,10 +159,17 @@ def _copy_rows(
 
 @kernel
 def _move_and_multiply(
-    first: int, end: int, sections: Sections, shift: Array, n_moved: int, top: int, bottom: int
+    first: int,
+    end: int,
+    Z: Array,
+    sections: Sections,
+    shift: Array,
+    n_moved: int,
+    top: int,
+    bottom: int,
 ) -> None:
     """Shift some sections by the moves, and take their products with a range of entries."""
-    Z, n = sections.Z, len(shift)
+    n = len(shift)
     length = ROWS * (n // (ROWS * len(sections.products)) + 1)
     for section in range(first, end):
         start, stop = section * length, min((section + 1) * length, n)
@@ -189,6 +194,7 @@ def _sweep(
     shift: Array,
     levels: Floats,
     terms: Terms,
+    Z: Array,
     panels: Panels,
     sections: Sections,
     team: Team,
@@ -202,9 +208,8 @@ def _sweep(
         blocks = range(panels.starts[panel], panels.starts[panel + 1])
         top = terms.starts[panels.starts[panel]]
         count = terms.starts[panels.starts[panel + 1]] - top
-        share(
-            team, cost, n_sections, _move_and_multiply, (sections, shift, n_moved, top, top + count)
-        )
+        arguments = Z, sections, shift, n_moved, top, top + count
+        share(team, cost, n_sections, _move_and_multiply, arguments)
         for i in range(count):
             summed = zeros_for(products)
             for section in range(n_sections):
@@ -231,5 +236,4 @@ def _sweep(
             write(moved, n_moved, read(moved, i))
             sections.moved[n_moved] = (top + i) * len(shift)
             n_moved += any_above(abs(read(moved, i)), 0.0)
-    end = len(sections.Z)
-    share(team, cost, n_sections, _move_and_multiply, (sections, shift, n_moved, end, end))
+    share(team, cost, n_sections, _move_and_multiply, (Z, sections, shift, n_moved, len(Z), len(Z)))

@@ -101,9 +101,8 @@ def _visit(
 ) -> None:
     """Evaluate the rows at ``eta + shift``, and do a job with each λ. Each section has a loss."""
     cost = LANE_ELEMENT * whole.n if whole.stride > losses[0].stride else 0.0
-    share(
-        team, cost, len(losses), _visit_sections, (losses, whole, offset, job, eta, shift, values)
-    )
+    arguments = losses, whole, offset, job, eta, shift, values
+    share(team, cost, len(losses), _visit_sections, arguments)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 A loop takes some microseconds, which is less than waking a thread does, so helpers watch for work
 in compiled code. Each part of a loop goes to the first thread that claims it, and so the fit never
-waits for a helper that is asleep or late.
+waits for a helper that is asleep or late. All waiting gives way, in case the cores are too few.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,15 +16,16 @@ from typing import Any
 import numba
 from numba.extending import overload
 
-from .atomics import exchange, fetch_add, pause, peek
+from .atomics import exchange, fetch_add, give_way, peek
 from .compilation import entry, kernel
 from .jobs import bind, call
 from .structs import Struct
 from .vectors import IntVector
 
+_MOST_THREADS = 8  # more would only wait on memory
 _LEAST_PART = 4000  # nanoseconds of a loop; handing out a part takes a few hundred
 _PARTS_PER_THREAD = 2  # so that a quicker thread can take over from a slower one
-_WATCH = 5000  # looks for work, about 0.2 ms in all, after which a helper gives up its core
+_WATCH = 500  # looks for work, about 0.2 ms in all, after which a helper gives up its core
 _NAP = 2e-4  # seconds for which it does so
 
 
@@ -44,7 +45,8 @@ class Team(Struct):
 
 @contextmanager
 def at_work(team: Team, threads: int) -> Iterator[None]:
-    """Give a team so many threads, counting the caller's."""
+    """Give a team up to so many threads, counting the caller's."""
+    threads = min(threads, _MOST_THREADS)
     if threads == 1 or numba.config.DISABLE_JIT:
         yield
         return
@@ -95,7 +97,7 @@ def _share(team: Team, cost: float, count: int, code: int, arguments: int) -> No
             exchange(team.unclaimed, part, 1)
         _take_parts(team, 0)
         while peek(team.finished, 0) < parts:
-            pause()
+            give_way()
     if team.failed:  # only a check of bounds raises
         raise IndexError("index is out of bounds")
 
@@ -125,7 +127,7 @@ def watch(team: Team, number: int) -> None:
     idle = 0
     while idle < _WATCH:
         idle = 0 if _take_parts(team, number) else idle + 1
-        pause()
+        give_way()
 
 
 def _help(team: Team, number: int, dismissed: Event) -> None:

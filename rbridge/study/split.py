@@ -1,6 +1,6 @@
 """One split of the rows: cluster, tune and fit on the training rows, then score the others."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -31,6 +31,8 @@ from .models import BASELINE, StudyModel
 PUBLISHED_CLUSTERING = {"standardize": False, "rule": "tibshirani"}
 # Cells of X, times outputs. With fewer, much of a fit is Python, and no model takes very long.
 _FEW_CELLS = 3e5
+
+type Pair = tuple[Grouping, StudyModel]
 
 
 class Plan(NamedTuple):
@@ -103,31 +105,29 @@ def run_split(
         train, plan.groupings, _named_kmeans(plan.as_published, split.seed, n_jobs)
     )
 
-    def attempt(workers: int | None, place: int) -> Trial:
-        grouping, model = pairs[place]
+    def attempt(pair: Pair, workers: int | None) -> Trial:
+        grouping, model = pair
         trial = Trial(grouping.name, model.name)
         try:
-            _try_model(trial, model, task, finder.task_for(grouping, model), split, plan, workers)
+            _try_model(trial, model, task, finder.task_for(*pair), split, plan, workers)
         except Exception as error:
             trial.failure = " ".join(str(error).split()) or type(error).__name__
         return trial
 
     pairs = [(grouping, model) for grouping in plan.groupings for model in grouping.models]
-    order = list(range(len(pairs)))
     if _shares_models(train, n_jobs):
         for grouping, model in pairs:
             with suppress(Exception):  # it fails again in its trial, and shows in its row
                 load_kernels(finder.task_for(grouping, model), model)
-        order.sort(key=lambda place: _likely_length(*pairs[place]), reverse=True)
-        results = run_jobs(partial(attempt, 1), order, n_jobs, "forks")
+        results = _longest_first(partial(attempt, workers=1), pairs, n_jobs)
     else:
-        results = map(partial(attempt, n_jobs), order)
+        results = enumerate(attempt(pair, n_jobs) for pair in pairs)
     found = {}
-    for place, trial in zip(order, results, strict=True):
+    for place, trial in results:
         found[place] = trial
         if tick:
             tick()
-    trials = [found[place] for place in range(len(pairs))]
+    trials = [found[place] for place in sorted(found)]
     clustered = None
     if finder.learned and split.number == 1:
         clustered = train.X[:, np.flatnonzero(is_penalized(train.penalty_factor))]
@@ -141,17 +141,18 @@ def load_kernels(train: Task, model: StudyModel) -> None:
 
 def _shares_models(train: Task, n_jobs: int | None) -> bool:
     """Return whether each worker takes whole models. Otherwise threads share each model's folds."""
-    small = len(train.outcome.y) * np.prod(train.X.shape) <= _FEW_CELLS
-    return (
-        bool(small)
-        and workers_for_long_jobs(train.backend) == "forks"
-        and effective_n_jobs(n_jobs) > 1
-    )
+    cells = len(train.outcome.y) * train.X.shape[0] * train.X.shape[1]
+    forks = workers_for_long_jobs(train.backend) == "forks"
+    return forks and cells <= _FEW_CELLS and effective_n_jobs(n_jobs) > 1
 
 
-def _likely_length(grouping: Grouping, model: StudyModel) -> tuple[int, bool]:
-    """Rank the trials, so that the longest can start first."""
-    return len(model.penalties), grouping.groups is not None
+def _longest_first(
+    attempt: Callable[[Pair], Trial], pairs: list[Pair], n_jobs: int | None
+) -> Iterator[tuple[int, Trial]]:
+    """Yield each pair's place and its trial. More penalties, or groups, take longer."""
+    lengths = [(len(model.penalties), grouping.groups is not None) for grouping, model in pairs]
+    order = sorted(range(len(pairs)), key=lambda place: lengths[place], reverse=True)
+    yield from run_jobs(lambda place: (place, attempt(pairs[place])), order, n_jobs, "forks")
 
 
 def _named_kmeans(as_published: bool, seed: int, n_jobs: int | None) -> KMeansGroups:
