@@ -201,7 +201,7 @@ MOST_LOOKS = 8  # in a batch, before the engine takes over
 
 SWEEPS_FROM = 500  # rows and columns; with fewer of either, the engine's factor is small and quick
 SWEEP_PANEL = 30  # entries that are read together: they stay in cache for the second read
-SWEPT_ROWS = 800  # to a section at least, or the reads of a column are too short to fetch ahead
+SWEPT_ROWS = 800  # about so many to a section: shorter reads of a column are not fetched ahead
 BLOCK_STEPS = 4  # proximal steps on a block at each visit; they need only its Gram matrix
 LARGEST_SWEPT_BLOCK = 128  # entries, beyond which that matrix is no longer small
 BATCH_BYTES, SMALL_MEMORY = 800, 1e8  # a batch's, by row and column; what it may always take

@@ -95,8 +95,10 @@ class Struct:
         def __setattr__(self, name, value):
             place, kind = self._layout[name]
             words = self._words
-            if kind is int or kind is bool:
-                words[place] = kind(value)
+            if kind is int:
+                words[place] = value
+            elif kind is bool:
+                words[place] = bool(value)
             elif kind is float:
                 pack_into("d", words, _WORD * place, value)
             elif kind is None:

@@ -118,13 +118,12 @@ class Descender[Kind: PathSolver]:
         previous = self._top if self._sparse_share else 0.0  # ridge has no λ_max to come from
         if len(self._last):
             previous = self._last[-1]
-        ends = np.concatenate([[previous], lambdas])
-        ends = np.minimum(np.maximum(ends, LOWEST_FILLED * self._top), self._top)
-        gaps = ends[1:] < WIDEST_STEP * ends[:-1]
-        if not gaps.any():
+        ends = np.clip(np.append(previous, lambdas), LOWEST_FILLED * self._top, self._top)
+        gaps = np.flatnonzero(ends[1:] < WIDEST_STEP * ends[:-1])
+        if not len(gaps):
             return lambdas, np.arange(len(lambdas))
         counts = np.zeros(len(lambdas), np.int64)
-        counts[gaps] = np.log(ends[1:] / ends[:-1])[gaps] // np.log(WIDEST_STEP)
+        counts[gaps] = np.log(ends[gaps + 1] / ends[gaps]) // np.log(WIDEST_STEP)
         wanted = np.arange(len(lambdas)) + np.cumsum(counts)
         grid = np.exp(np.interp(np.arange(wanted[-1] + 1), np.append(-1, wanted), np.log(ends)))
         grid[wanted] = lambdas
@@ -137,8 +136,8 @@ class Descender[Kind: PathSolver]:
         """
         n, p = self._problem.design.X.shape
         linear = self._sparse_share and (self._problem.outcome.traits.least_squares or n > TALL * p)
-        scale = grid if linear else np.log(np.maximum(grid, TINY))
-        steps, ratios = scale[1:] - scale[:-1], np.zeros(len(grid))
+        steps = np.diff(grid if linear else np.log(np.maximum(grid, TINY)))
+        ratios = np.zeros(len(grid))
         np.divide(steps[1:], steps[:-1], out=ratios[2:], where=steps[:-1] != 0)
         return np.minimum(ratios, LONGEST_EXTRAPOLATION)
 

@@ -199,9 +199,12 @@ class _Tuner:
     def known_losers(self, searches: list[_Search]) -> list[_Search]:
         """Return the convex searches but the best. A concave fit to all rows can cut its curve."""
         convex = [each for each in searches if each.problem.form.convex and not each.fit]
+        if not convex:
+            return []
         means = (self.averager.mean_and_se(each.curves_to(each.length))[0] for each in convex)
         lowest = np.array([np.nanmin(as_loss(self.measure, mean)) for mean in means])
-        return [each for each in convex if each is not convex[first_lowest(lowest)]]
+        del convex[first_lowest(lowest)]
+        return convex
 
     def fit_all_rows(self, searches: list[_Search]) -> list[Fit]:
         job = partial(_fit_all_rows, tol=self.tol)

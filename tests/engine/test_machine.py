@@ -68,6 +68,11 @@ def test_allocating_aligns_vectors_and_keeps_what_they_held():
     assert sample.left.ctypes.data % 64 == sample.right.ctypes.data % 64 == 0
 
 
+def test_a_fraction_is_not_stored_as_an_integer():
+    with pytest.raises(TypeError):
+        Sample(size=2.5)
+
+
 def test_one_allocation_has_one_type():
     with pytest.raises(TypeError, match="left and places differ in type"):
         Sample().allocate(4, "left places")
