@@ -54,7 +54,7 @@ def _mix(
         move = read(results, newest * size + j) - read(point, j)
         write(moves, newest * measured + j, move * weights[j])
     for k in range(count):
-        product = zeros_for(gram)
+        product = zeros_for(moves)
         for j in range(measured):
             product += read(moves, newest * measured + j) * read(moves, k * measured + j)
         write(gram, newest * _KEPT + k, product)

@@ -18,11 +18,24 @@ class Batch:
     lambdas: Floats
     scales: Floats
     beta: Floats  # by working entry
-    gradient: Floats
 
-    def excess(self, aims: Floats) -> float:
+    @property
+    def levels(self) -> Floats:
+        """The penalty's factors, if each loss is divided by its scale."""
+        return self.lambdas / self.scales
+
+    def at_anchor(self) -> tuple[Floats, Floats]:
+        """Return the anchor's working coefficients, and their gradients over the scales."""
+        entries = self.working.entries
+        return self.anchor.beta[entries], self.anchor.gradient[entries] / self.scales
+
+    def gradient(self) -> Floats:
+        """Return the working entries' gradient at ``beta``."""
+        return self.working.gradient(self.anchor, self.working.shift(self.anchor, self.beta))
+
+    def excess(self, gradient: Floats, aims: Floats) -> float:
         """Return the largest residual over its aim."""
-        residuals = self.working.terms.residuals(self.beta, self.gradient, self.lambdas)
+        residuals = self.working.terms.residuals(self.beta, gradient, self.lambdas)
         return float((residuals.by_lane / aims).max())
 
 

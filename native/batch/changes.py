@@ -6,11 +6,11 @@ steers.
 
 from rbridge.arrays import Floats
 
-from ..constants import LANE_CHANGE, SMALL
+from ..constants import LANE_CHANGE, SMALL_SINGLE
 from ..engine.links import BINOMIAL, GAUSSIAN, POISSON
 from ..engine.loss import Loss
 from ..engine.shared_algebra import count_stretches, stretch_cells
-from ..machine import Lanes, Team, entry, kernel, larger, read, share, smaller, write
+from ..machine import Lanes, Team, entry, kernel, larger, read, share, single, smaller, write
 from .products import Array
 
 CLOSED_FORMS = (GAUSSIAN, BINOMIAL, POISSON)
@@ -37,12 +37,14 @@ def _change_rows(first: int, end: int, shift: Array, gradient: Floats, loss: Los
     for i in range(start, stop):  # a loop of its own, so that the processor can overlap its turns
         write(shift, i, _expm1(read(shift, i)))
     for i in range(start, stop):
-        mean, growth = read(gradient, i) + loss.weights[i] * loss.y[i], read(shift, i)
+        events, growth = loss.weights[i] * loss.y[i], read(shift, i)
+        mean = single(read(gradient, i) + events)
         if loss.family == POISSON:
             write(shift, i, mean * growth)
         else:  # it is the odds that grow. Both chances are times the weight.
-            rest = loss.weights[i] - mean
-            write(shift, i, mean * rest * growth / larger(rest + mean * (1.0 + growth), SMALL))
+            rest = single(loss.weights[i] - events - read(gradient, i))
+            total = larger(rest + mean * (1.0 + growth), SMALL_SINGLE)
+            write(shift, i, mean * growth * (rest / total))
 
 
 @kernel

@@ -12,6 +12,7 @@ from rbridge.problem import Design
 from ..constants import (
     BATCH_BYTES,
     BATCH_OVERHEAD,
+    BATCH_ROW,
     CORRELATION_SAMPLE,
     DENSE_CELL,
     FACTOR_UPKEEP,
@@ -74,7 +75,7 @@ class Costs(NamedTuple):
     def least_sweeps(self) -> float:
         """Return how many sweeps even uncorrelated columns take, as they come to fill the rows."""
         if self.program.norm.any() or self.program.ridge.any():  # those add curvature
-            return 0.0
+            return 1.0
         free = 1 - sqrt(self.size / self._n_rows())
         return min(NEAR_SINGULAR_SWEEPS / max(free, TINY), MOST_SWEEPS / 2)
 
@@ -94,7 +95,8 @@ class Costs(NamedTuple):
         step = 2 * self.size * self._cells_per_column() * cell + STEP_ELEMENT * (n + self.size)
         estimate = steps * step + FACTOR_UPKEEP * min(self.size, n) ** 2
         engine = count * min(estimate, WORK_GROWTH * last_work)
-        return (engine - BATCH_OVERHEAD - self._sweep(X.shape[1])) / self._working_sweep()
+        fixed = BATCH_OVERHEAD + BATCH_ROW * n + self._sweep(X.shape[1])
+        return (engine - fixed) / self._working_sweep()
 
     def sweeps_for_splitting(self) -> float:
         """Return how many sweeps cost as much as a Hessian, its factor and the steps with it."""

@@ -86,7 +86,7 @@ class Batches:
                 near = terms.residuals(beta, anchor.gradient, LOOK_MARGIN * lambdas).by_block
                 near[working.blocks] = 0
                 working.add(np.flatnonzero(self._strongest(near, len(working.blocks))))
-            batch.beta, batch.gradient = beta[working.entries], anchor.gradient[working.entries]
+            batch.beta = beta[working.entries]
         return None
 
     def _begin(self, lambdas: Floats, spare: int, sweeps: Sweeps | None) -> tuple[Batch, Minimiser]:
@@ -102,10 +102,9 @@ class Batches:
         beta = last + ratios * (last - earlier)
         beta[(beta * last <= 0) & (working.terms.l1[:, None] > 0)] = 0
         anchor = self._anchor = old.last()
-        shift = working.shift(anchor, beta)
-        curvature = self._rows.curvature(anchor, shift)
+        curvature = self._rows.curvature(anchor, working.shift(anchor, beta))
         scales = self._refresh_weights(curvature, spare, for_free=dropped or bool(sweeps))
-        batch = Batch(working, anchor, lambdas, scales, beta, working.gradient(anchor, shift))
+        batch = Batch(working, anchor, lambdas, scales, beta)
         if sweeps:
             return batch, sweeps
         assert isinstance(working, DenseColumns)

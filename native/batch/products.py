@@ -37,8 +37,8 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     return np.asarray(memory[start : start + size].view(dtype).reshape(shape))
 
 
-def aligned_copy(array: Array) -> Array:
-    copy = aligned_zeros(array.shape, array.dtype)
+def aligned_copy(array: Array, dtype: Any = None) -> Array:
+    copy = aligned_zeros(array.shape, dtype or array.dtype)
     copy[:] = array
     return copy
 

@@ -43,22 +43,23 @@ class Splitting:
         metric.forget_diagonal()
 
     def run(self, batch: Batch, aims: Floats) -> bool:
-        working, anchor, stiffness = self._working, batch.anchor, self._stiffness()
+        working, gradient, stiffness = self._working, batch.gradient(), self._stiffness()
         self._metric.cover(working.Z, working.row_weights, stiffness)
-        slopes = working.terms.nearest_slopes(batch.beta, batch.gradient, batch.lambdas)
+        slopes = working.terms.nearest_slopes(batch.beta, gradient, batch.lambdas)
         origin = batch.beta + slopes / batch.scales / stiffness[:, None]
         anderson = Anderson(np.sqrt(stiffness) / aims.min(), len(origin))
-        offset, first = aligned_zeros(origin.shape, np.float32), batch.excess(aims)
+        offset, worst = aligned_zeros(origin.shape, np.float32), batch.excess(gradient, aims)
         for _ in range(ROUNDS_PER_LOOK):
-            model = _Model(batch, stiffness, origin + offset)
+            model = _Model(batch, gradient, stiffness, origin + offset)
             self._solve(model, aims)
             np.subtract(model.point, origin, out=anderson.result(), casting="same_kind")
             anderson.mix(offset)
-            batch.beta = _Model(batch, stiffness, origin + offset).beta
-            batch.gradient = working.gradient(anchor, working.shift(anchor, batch.beta))
-            if (excess := batch.excess(aims)) <= STEERING_SHARE:
+            batch.beta = _Model(batch, gradient, stiffness, origin + offset).beta
+            gradient = batch.gradient()
+            if (excess := batch.excess(gradient, aims)) <= STEERING_SHARE:
                 return True
-        return excess < LEAST_PROGRESS * first
+            worst = max(excess, worst)  # new columns raise it at first
+        return excess < LEAST_PROGRESS * worst
 
     def _solve(self, model: _Model, aims: Floats) -> None:
         """Take steps on the model until they are short, or a true gradient is due."""
@@ -82,11 +83,11 @@ class Splitting:
 class _Model:
     """The quadratic model about a batch's fit. ``beta`` is the proximal map at ``point``."""
 
-    def __init__(self, batch: Batch, stiffness: Floats, point: Floats) -> None:
+    def __init__(self, batch: Batch, gradient: Floats, stiffness: Floats, point: Floats) -> None:
         self.point, self.beta = point, batch.beta.copy()
         self.pull = aligned_zeros(point.shape, np.float32)
-        self._fixed = batch.beta, batch.gradient / batch.scales, stiffness
-        self._penalty = batch.lambdas / batch.scales, batch.working.terms
+        self._fixed = batch.beta, gradient / batch.scales, stiffness
+        self._penalty = batch.levels, batch.working.terms
         self.step(self.pull, 0.0)
 
     def step(self, solved: Array, relaxation: float) -> Floats:

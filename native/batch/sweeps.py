@@ -1,15 +1,30 @@
 """Minimises a batch by coordinate descent, which needs no factor and so suits many columns."""
 
+from typing import Protocol
+
 import numpy as np
 
 from rbridge.arrays import Floats
 from rbridge.progress import report_lambdas
 
 from ..constants import LEAST_PROGRESS, SINGLE_REACH, STEERING_SHARE, SWEEP_PATIENCE
-from ..machine import LANES, entry, read, write
+from ..machine import LANES, entry, read, single, write
 from .anderson import Anderson
 from .batch import Batch
+from .dense import DenseColumns
+from .dense_sweep import DenseSweep
 from .products import Array, aligned_zeros
+from .sparse import SparseColumns
+from .sparse_sweep import SparseSweep
+
+
+class Sweep(Protocol):
+    def run(self, after: Array, before: Array, shift: Array) -> Floats:
+        """Minimise a quadratic model over each block in turn, and return the residuals met.
+
+        Coefficients are given as changes from the anchor. The model's gradient is the anchor's plus
+        ``Z'W shift``, and ``shift`` moves with them.
+        """
 
 
 class Sweeps:
@@ -19,66 +34,56 @@ class Sweeps:
         self.count, self.most = 0, most  # of the sweeps in the whole batch
 
     def run(self, batch: Batch, aims: Floats) -> bool:
-        working, anchor, first_beta = batch.working, batch.anchor, batch.beta
-        m, n = len(working.entries), working.rows.n
-        working.prepare_sweeps()
-        first_shift = working.shift(anchor, first_beta)
-        base, levels = anchor.gradient[working.entries] / batch.scales, batch.lambdas / batch.scales
-        inverse_curvature = (1 / np.outer(working.row_weights, batch.scales)).astype(np.float32)
-        # The changes in beta and in eta since the start. The second follows from the first.
+        working, anchor, sweep = batch.working, batch.anchor, _sweep_for(batch)
+        m, n, origin = len(working.entries), working.rows.n, anchor.beta[working.entries]
+        # The changes in beta and in eta since the anchor. The second follows from the first.
         point = aligned_zeros((m + n, LANES), np.float32)
+        point[:m], point[m:] = batch.beta - origin, working.shift(anchor, batch.beta)
         shift = aligned_zeros((n, LANES), np.float32)
         anderson = Anderson(np.sqrt(working.mean_square) / aims.min(), m + n)
         met: list[float] = []  # the largest residual of each sweep, over its aim
         least_at, aims_in_model = 0, aims / batch.scales
-        batch.beta = first_beta.copy()
         while self.count < self.most:
             self.count += 1
-            np.add(first_shift, point[m:], out=shift)
+            result, shift[:] = anderson.result(), point[m:]
             working.rows.change_in_rows(anchor, shift)
-            result = anderson.result()
-            _begin_sweep(batch.beta, shift, result, first_beta, point, inverse_curvature)
-            met.append((working.sweep(batch.beta, base, shift, levels) / aims_in_model).max())
-            _end_sweep(result, batch.beta, shift, first_beta)
+            _into_model(shift, result[m:], point[m:], working.row_weights, batch.scales)
+            met.append((sweep.run(result[:m], point[:m], shift) / aims_in_model).max())
+            result[m:] += shift
             if met[-1] <= 1:
-                np.add(first_shift, result[m:], out=shift)
-                batch.gradient = working.gradient(anchor, shift)
-                if batch.excess(aims) <= STEERING_SHARE:
+                batch.beta, shift[:] = _moved(origin, result[:m]), result[m:]
+                if batch.excess(working.gradient(anchor, shift), aims) <= STEERING_SHARE:
                     return True
             if met[-1] < met[least_at]:
                 least_at = len(met) - 1
             if met[-1] < SINGLE_REACH * met[0] or len(met) > least_at + SWEEP_PATIENCE:
+                batch.beta = _moved(origin, result[:m])
                 return met[-1] < LEAST_PROGRESS * met[0]
             anderson.mix(point)
             report_lambdas(under_way=0)  # a batch can take many seconds
         return False
 
 
-@entry
-def _begin_sweep(
-    beta: Floats,
-    shift: Array,
-    result: Array,
-    first_beta: Floats,
-    point: Array,
-    inverse_curvature: Array,
-) -> None:
-    """Set beta, and turn a change in the rows' gradient into the shift that gives it in the model.
+def _sweep_for(batch: Batch) -> Sweep:
+    if isinstance(batch.working, SparseColumns):
+        return SparseSweep(batch, batch.working)
+    assert isinstance(batch.working, DenseColumns)
+    return DenseSweep(batch, batch.working)
 
-    The result's rows take what the true shift has beyond that.
+
+def _moved(origin: Floats, change: Array) -> Floats:
+    """Add a change in single precision. One that cancels a coefficient leaves an exact zero."""
+    return np.where(change == -origin.astype(np.float32), 0, origin + change)
+
+
+@entry
+def _into_model(change: Array, rest: Array, shift: Array, weights: Floats, scales: Floats) -> None:
+    """Turn a change in the rows' gradient into the shift that gives it in the model.
+
+    ``rest`` takes what the true shift has beyond that.
     """
-    m = len(beta)
-    for j in range(m):
-        write(beta, j, read(first_beta, j) + read(point, j))
-    for i in range(len(shift)):
-        write(shift, i, read(shift, i) * read(inverse_curvature, i))
-        write(result, m + i, read(point, m + i) - read(shift, i))
-
-
-@entry
-def _end_sweep(result: Array, beta: Floats, shift: Array, first_beta: Floats) -> None:
-    m = len(beta)
-    for j in range(m):
-        write(result, j, read(beta, j) - read(first_beta, j))
-    for i in range(len(shift)):
-        write(result, m + i, read(result, m + i) + read(shift, i))
+    factors = single(1.0 / read(scales, 0))
+    for i in range(len(change)):
+        in_model = read(change, i) * factors * (1 / weights[i])
+        write(change, i, in_model)
+        write(rest, i, read(shift, i) - in_model)

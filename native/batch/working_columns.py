@@ -50,18 +50,6 @@ class WorkingColumns(ABC):
         """Return eta without the offset, in double precision and with shape (lanes, n)."""
 
     @abstractmethod
-    def prepare_sweeps(self) -> None:
-        """Take in the present columns and row weights."""
-
-    @abstractmethod
-    def sweep(self, beta: Floats, base: Floats, shift: Array, levels: Floats) -> Floats:
-        """Minimise a quadratic model over each block in turn, and return the residuals met.
-
-        The model's gradient is ``base + Z'W shift``, and the penalty is ``levels`` times the terms.
-        ``beta`` and ``shift`` are moved together.
-        """
-
-    @abstractmethod
     def _exact_products(self, by_row: Floats) -> Floats:
         """Return every entry's product with some vectors, in double precision."""
 

@@ -51,6 +51,11 @@ def square_root(lanes: Lanes) -> Lanes:
     return np.sqrt(lanes)
 
 
+def single(lanes: Lanes) -> Lanes:
+    """Round to single precision."""
+    return lanes.astype(np.float32)  # type: ignore[return-value]
+
+
 def with_sign(size: Lanes, sign: Lanes) -> Lanes:
     """Return the size of the first, with the sign of the second."""
     return np.copysign(size, sign)
@@ -172,6 +177,12 @@ def _any_above(builder: Any, lanes: Any, limits: Any) -> Any:
     return builder.icmp_unsigned("!=", bits, bits.type(0))
 
 
+def _single(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return convert(context, builder, args[0], signature.args[0], signature.return_type)
+
+
+type_callable(single)(lambda context: lambda lanes: LanesType(types.float32, lanes.width))
+lower_builtin(single, LanesType)(_single)
 for _operation, _name in [
     (operator.add, "fadd"),
     (operator.iadd, "fadd"),

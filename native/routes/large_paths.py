@@ -17,7 +17,6 @@ from ..batch.sweeps import Sweeps
 from ..constants import (
     BATCH_OVERHEAD,
     BATCHES_FROM,
-    CHEAP_STRETCH,
     ENGINE_STRETCH,
     FIRST_SWEEPS,
     HOMOTOPY_FROM,
@@ -48,6 +47,11 @@ def is_large(problem: Problem) -> bool:
     return plain and simple and is_near_center(problem)
 
 
+def _first_of(count: int, length: int) -> int:
+    """Cut a count into stretches of which only the first is short, so that batches are full."""
+    return count % length or length
+
+
 class LargePath:
     """Gives each stretch of the grid to the engine or to a batch, and each the other's last fit."""
 
@@ -64,6 +68,7 @@ class LargePath:
         self._may_split = not is_sparse(program.design.X)
         self._engine_work = np.inf  # at each λ of its last stretch
         self._likely_sweeps: float = FIRST_SWEEPS
+        self._has_swept = False
         self._lambdas, self._fits = np.zeros(2), np.zeros((program.n_entries, 2))  # the last two
 
     def extend(self, lambdas: Floats, tolerances: Floats) -> Solution:
@@ -100,8 +105,8 @@ class LargePath:
         count = self._batch_length(lambdas)
         if count and (record := self._by_batch(lambdas[:count], tolerances[:count])):
             return count, record
-        cheap = CHEAP_STRETCH * self._engine_work < BATCH_OVERHEAD
-        count = min(CHEAP_STRETCH if cheap else ENGINE_STRETCH, len(lambdas))
+        cheap = LANES * self._engine_work < BATCH_OVERHEAD
+        count = _first_of(len(lambdas), LANES if cheap else ENGINE_STRETCH)
         return count, self._by_engine(lambdas[:count], tolerances[:count])
 
     def _by_homotopy(self, lambdas: Floats, tolerances: Floats) -> Record | None:
@@ -128,8 +133,7 @@ class LargePath:
 
     def _batch_length(self, lambdas: Floats) -> int:
         """Return how many of the next λ values a batch could take."""
-        even = -(-len(lambdas) // -(-len(lambdas) // LANES))
-        return int(np.sum(lambdas[:even] > WIDEST_BATCH * self._lambdas[1]))
+        return int(np.sum(lambdas[: _first_of(len(lambdas), LANES)] > WIDEST_BATCH * self._lambdas[1]))
 
     def _by_batch(self, lambdas: Floats, tolerances: Floats) -> Record | None:
         """Try the methods that would be quicker than the engine, the quickest first."""
@@ -140,9 +144,11 @@ class LargePath:
             costs.sweeps_for_splitting() if splits else costs.sweeps_for_engine(len(lambdas), work)
         )
         if self._sweeps_pay(costs, rival):
-            sweeps = Sweeps(most=SWEEP_OVERRUN * rival)
+            sweeps, self._has_swept = Sweeps(most=SWEEP_OVERRUN * rival), True
             if record := self._solve(lambdas, tolerances, sweeps):
-                self._likely_sweeps = SWEEP_GROWTH * sweeps.count
+                after = Costs(self._program, record.coordinates[record.values[-1] != 0])
+                hardening = after.least_sweeps() / costs.least_sweeps()
+                self._likely_sweeps = max(SWEEP_GROWTH, hardening) * sweeps.count
                 return record
             self._likely_sweeps = SWEEP_OVERRUN * sweeps.most  # so all failures cost little
         if splits:
@@ -155,7 +161,8 @@ class LargePath:
         if max(self._likely_sweeps, costs.least_sweeps()) >= rival or not costs.can_sweep():
             return False
         with one_blas_thread():
-            if costs.correlate_too_much():
+            # Once sweeps have been tried, their count says more than a sample does.
+            if not self._has_swept and costs.correlate_too_much():
                 self._likely_sweeps = np.inf  # more columns will only correlate more
         return self._likely_sweeps < rival
 

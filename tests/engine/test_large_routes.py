@@ -43,7 +43,7 @@ def send_to_batches(monkeypatch, method):
 
     monkeypatch.setattr(large_paths, "BATCHES_FROM", 500)
     monkeypatch.setattr(large_paths, "SWEEPS_FROM", 10)
-    monkeypatch.setattr(large_paths, "CHEAP_STRETCH", large_paths.ENGINE_STRETCH)
+    monkeypatch.setattr(large_paths, "BATCH_OVERHEAD", 0)
     monkeypatch.setattr(large_paths, "suits_homotopy", lambda program: False)
     for rival in ("sweeps_for_engine", "sweeps_for_splitting"):
         monkeypatch.setattr(Costs, rival, lambda *_: 1000 if method == "sweeps" else 0)
