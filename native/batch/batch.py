@@ -16,6 +16,7 @@ class Batch:
     working: WorkingColumns
     anchor: Anchor
     lambdas: Floats
+    tolerances: Floats
     scales: Floats
     beta: Floats  # by working entry
 

@@ -7,13 +7,13 @@ steers.
 from rbridge.arrays import Floats
 
 from ..constants import LANE_CHANGE, SMALL_SINGLE
-from ..engine.links import BINOMIAL, GAUSSIAN, POISSON
+from ..engine.links import GAUSSIAN, POISSON
 from ..engine.loss import Loss
 from ..engine.shared_algebra import count_stretches, stretch_cells
 from ..machine import Lanes, Team, entry, kernel, larger, read, share, single, smaller, write
 from .products import Array
 
-CLOSED_FORMS = (GAUSSIAN, BINOMIAL, POISSON)
+CLOSED_FORMS = ("gaussian", "binomial", "poisson")
 
 # With so many halvings and terms, the series is exact to a single's rounding up to that shift.
 _HALVINGS, _TERMS, _LONGEST_SHIFT = 6, 7, 30.0

@@ -1,4 +1,4 @@
-"""Whether sweeps pay for a batch, in the estimated nanoseconds of the engine's cost model."""
+"""What the engine and splitting would cost for some λ values, counted in sweeps of a batch."""
 
 from math import inf, sqrt
 from typing import NamedTuple
@@ -12,17 +12,19 @@ from rbridge.problem import Design
 from ..constants import (
     BATCH_BYTES,
     BATCH_OVERHEAD,
-    BATCH_ROW,
     CORRELATION_SAMPLE,
     DENSE_CELL,
     FACTOR_UPKEEP,
     FEW_STEPS,
+    FIRST_SWEEPS,
+    GROUPED_SWEEPS,
     LANE_CELL,
     LANE_ELEMENT,
+    LANE_LOSS,
     LARGEST_FACTOR,
     LARGEST_SWEPT_BLOCK,
+    LOOK_SWEEPS,
     MANY_STEPS,
-    MOST_CORRELATION,
     MOST_SWEEPS,
     NEAR_SINGULAR_SWEEPS,
     SMALL_MEMORY,
@@ -30,14 +32,16 @@ from ..constants import (
     SPARSE_LANE_CELL,
     SPLITTING_ROUNDS,
     SPLITTING_STEPS,
+    STARTING_SWEEPS,
     STEP_ELEMENT,
     TINY,
     UNCACHED_SLOWDOWN,
-    WORK_GROWTH,
+    WORK_SLOWDOWN,
     WORKING_SHARE,
 )
 from ..machine import LANES
 from ..setup.program import Program
+from .changes import CLOSED_FORMS
 
 
 class Costs(NamedTuple):
@@ -45,6 +49,7 @@ class Costs(NamedTuple):
 
     program: Program
     nonzero: Ints
+    growth: float = 1.0  # the factor by which their number rose over the last stretch of the grid
 
     @property
     def size(self) -> int:
@@ -58,19 +63,21 @@ class Costs(NamedTuple):
         memory = BATCH_BYTES * sum(X.shape)
         return not program.norm.any() and memory <= max(X.data.nbytes, SMALL_MEMORY)
 
-    def correlate_too_much(self) -> bool:
-        """Return whether the nonzero columns share common factors, on which sweeps crawl.
+    def first_sweeps(self) -> float:
+        """Guess how many sweeps a batch takes, from how much the nonzero columns correlate."""
+        least, per_unit = GROUPED_SWEEPS if self.program.norm.any() else FIRST_SWEEPS
+        return least + per_unit * self._correlation()
 
-        A sample estimates each one's sum of squared correlations with the others, beyond chance.
-        """
+    def _correlation(self) -> float:
+        """Estimate from a sample each one's sum of r² with the others, beyond chance."""
         columns = self.program.columns[self.nonzero[self.nonzero < self.program.n_penalized]]
         if len(columns) < 2:
-            return False
+            return 0.0
         sample = np.random.default_rng(0).permutation(columns)[:CORRELATION_SAMPLE]
         products = _products(self.program.design, sample)
         own = products.diagonal()
         squares = (products**2 / np.outer(own, own))[np.triu_indices(len(sample), 1)]
-        return bool(len(columns) * (squares.mean() - 1 / self._n_rows()) > MOST_CORRELATION)
+        return len(columns) * max(float(squares.mean()) - 1 / self._n_rows(), 0.0)
 
     def least_sweeps(self) -> float:
         """Return how many sweeps even uncorrelated columns take, as they come to fill the rows."""
@@ -80,23 +87,17 @@ class Costs(NamedTuple):
         return min(NEAR_SINGULAR_SWEEPS / max(free, TINY), MOST_SWEEPS / 2)
 
     def sweeps_for_engine(self, count: int, last_work: float = inf) -> float:
-        """Return how many sweeps, with their looks at X, cost what the engine does for some λ.
+        """Return how many sweeps make a batch cost what the engine does for some λ values.
 
-        ``last_work`` is what the engine has just spent on each λ, which bounds the estimate.
+        ``last_work`` is what the engine has just counted for each λ, which bounds the estimate.
         """
-        X, n = self.program.design.X, self._n_rows()
+        n = self._n_rows()
         if min(self.size, n) > LARGEST_FACTOR:  # it has no factor, and is slow wherever they are
             return MOST_SWEEPS
-        norms = self.program.norm.any()
-        primal = self.size <= n and not (is_sparse(X) or norms)
-        smooth = not (self.program.l1.any() or norms)
-        steps = FEW_STEPS if primal or smooth else MANY_STEPS
-        cell = SPARSE_CELL if is_sparse(X) else DENSE_CELL * UNCACHED_SLOWDOWN
-        step = 2 * self.size * self._cells_per_column() * cell + STEP_ELEMENT * (n + self.size)
-        estimate = steps * step + FACTOR_UPKEEP * min(self.size, n) ** 2
-        engine = count * min(estimate, WORK_GROWTH * last_work)
-        fixed = BATCH_OVERHEAD + BATCH_ROW * n + self._sweep(X.shape[1])
-        return (engine - fixed) / self._working_sweep()
+        work = self.growth * min(self._likely_work(), last_work)
+        looks = LOOK_SWEEPS * self._sweep(self.program.design.X.shape[1])
+        left = WORK_SLOWDOWN * count * work - BATCH_OVERHEAD - looks
+        return left / self._working_sweep() - STARTING_SWEEPS
 
     def sweeps_for_splitting(self) -> float:
         """Return how many sweeps cost as much as a Hessian, its factor and the steps with it."""
@@ -104,6 +105,16 @@ class Costs(NamedTuple):
         hessian, factor = n * m**2 / 2 / LANES, m**3 / 3 / LANES
         cells = hessian + factor + SPLITTING_STEPS * m**2
         return SPLITTING_ROUNDS + cells * LANE_CELL / self._working_sweep()
+
+    def _likely_work(self) -> float:
+        """Estimate the engine's work at one λ."""
+        X, n, norms = self.program.design.X, self._n_rows(), self.program.norm.any()
+        primal = self.size <= n and not (is_sparse(X) or norms)
+        smooth = not (self.program.l1.any() or norms)
+        steps = FEW_STEPS if primal or smooth else MANY_STEPS
+        cell = SPARSE_CELL if is_sparse(X) else DENSE_CELL * UNCACHED_SLOWDOWN
+        step = 2 * self.size * self._cells_per_column() * cell + STEP_ELEMENT * (n + self.size)
+        return steps * step + FACTOR_UPKEEP * min(self.size, n) ** 2
 
     def _n_rows(self) -> int:
         return len(self.program.outcome.weights)
@@ -118,7 +129,7 @@ class Costs(NamedTuple):
         if program.norm.any():
             counts = np.diff(np.searchsorted(self.nonzero, program.starts))
             size = int(np.diff(program.starts)[counts > 0].sum())
-        return min(WORKING_SHARE * size + 1, program.n_entries)
+        return min(WORKING_SHARE * sqrt(self.growth) * size + 1, program.n_entries)
 
     def _working_sweep(self) -> float:
         return self._sweep(self._working_size())
@@ -127,7 +138,8 @@ class Costs(NamedTuple):
         X = self.program.design.X
         cell = SPARSE_LANE_CELL if is_sparse(X) else LANE_CELL
         products = 2 * columns * self._cells_per_column() * cell
-        return float(products + LANE_ELEMENT * (X.shape[0] + columns))
+        row = LANE_ELEMENT if self.program.outcome.family in CLOSED_FORMS else LANE_LOSS
+        return float(products + row * X.shape[0] + LANE_ELEMENT * columns)
 
 
 def _products(design: Design, columns: Ints) -> Floats:

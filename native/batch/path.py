@@ -47,25 +47,27 @@ class Batches:
     def solve(self, lambdas: Floats, tolerances: Floats, sweeps: Sweeps | None) -> Record | None:
         """Return the fits at up to LANES further λ values, or None if any misses its tolerance.
 
-        They are found by the sweeps, or else by splitting. A failure spoils this object.
+        They are found by the sweeps, or else by splitting. One can be tried after the other.
         """
         spare = LANES - len(lambdas)  # lanes, which repeat the first λ
         lambdas, tolerances = (np.pad(each, (spare, 0), "edge") for each in (lambdas, tolerances))
         try:
             with np.errstate(all="ignore"):
-                residuals = self._converge(*self._begin(lambdas, spare, sweeps), tolerances)
+                batch, minimiser = self._begin(lambdas, tolerances, spare, sweeps)
+                residuals = self._converge(batch, minimiser)
         except np.linalg.LinAlgError, FloatingPointError:
             return None
         if residuals is None:
             return None
-        self._lambdas, beta = lambdas, self._anchor.beta
+        self._lambdas, self._anchor, beta = lambdas, batch.anchor, batch.anchor.beta
         used = self._working.entries[beta[self._working.entries].any(axis=1)]
         record = Record(used, beta[used].T, residuals, self._rows.deviances(self._anchor.eta))
         return record.take(slice(spare, None))
 
-    def _converge(self, batch: Batch, minimiser: Minimiser, tolerances: Floats) -> Floats | None:
+    def _converge(self, batch: Batch, minimiser: Minimiser) -> Floats | None:
         """Descend and look at all of X in turn, until the exact residuals are within tolerance."""
-        working, terms, lambdas = self._working, self._terms, batch.lambdas
+        working, terms = self._working, self._terms
+        lambdas, tolerances = batch.lambdas, batch.tolerances
         rough = len(working.blocks) < len(terms.norm)
         for _ in range(MOST_LOOKS):
             aims = np.maximum(FIRST_LOOK * lambdas, tolerances) if rough else tolerances
@@ -77,7 +79,7 @@ class Batches:
                 eta = np.add(batch.anchor.eta, working.shift(batch.anchor, batch.beta).T, order="C")
             else:
                 eta = working.predictor(beta)
-            anchor = batch.anchor = self._anchor = working.anchor(beta, eta)
+            anchor = batch.anchor = working.anchor(beta, eta)
             residuals = terms.residuals(beta, anchor.gradient, lambdas)
             if not rough and (residuals.by_lane <= tolerances).all():
                 return residuals.by_lane
@@ -89,7 +91,9 @@ class Batches:
             batch.beta = beta[working.entries]
         return None
 
-    def _begin(self, lambdas: Floats, spare: int, sweeps: Sweeps | None) -> tuple[Batch, Minimiser]:
+    def _begin(
+        self, lambdas: Floats, tolerances: Floats, spare: int, sweeps: Sweeps | None
+    ) -> tuple[Batch, Minimiser]:
         """Extend the line through two of the last fits, and choose the columns."""
         terms, working, old, back = self._terms, self._working, self._anchor, -1 - SLOPE_SPAN
         span = self._lambdas[-1] - self._lambdas[back]
@@ -101,10 +105,10 @@ class Batches:
         last, earlier = old.beta[working.entries, -1:], old.beta[working.entries, back, None]
         beta = last + ratios * (last - earlier)
         beta[(beta * last <= 0) & (working.terms.l1[:, None] > 0)] = 0
-        anchor = self._anchor = old.last()
+        anchor = old.last()
         curvature = self._rows.curvature(anchor, working.shift(anchor, beta))
         scales = self._refresh_weights(curvature, spare, for_free=dropped or bool(sweeps))
-        batch = Batch(working, anchor, lambdas, scales, beta)
+        batch = Batch(working, anchor, lambdas, tolerances, scales, beta)
         if sweeps:
             return batch, sweeps
         assert isinstance(working, DenseColumns)

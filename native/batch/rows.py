@@ -46,6 +46,7 @@ class Rows:
     def __init__(self, outcome: Outcome, team: Team) -> None:
         whole = self._whole = assemble_loss(outcome)
         self._offset, self.n, self.team = as_array(whole.eta).copy(), whole.n, team
+        self._in_closed_form = outcome.family in CLOSED_FORMS
         in_stretches = whole.family != COX and self.n > ROW_STRETCH
         self._losses = tuple(
             _stretch_of(whole) if in_stretches else whole for _ in range(ROW_SECTIONS)
@@ -61,7 +62,7 @@ class Rows:
 
     def change_in_rows(self, anchor: Anchor, shift: Array) -> None:
         """Replace a shift of eta from the anchor by the change that it makes in the gradient."""
-        if self._whole.family in CLOSED_FORMS:
+        if self._in_closed_form:
             shift_to_change(shift, anchor.in_rows, self._whole, self.team)
         else:
             self._visit(CHANGE, anchor.eta, shift, anchor.in_rows)

@@ -7,7 +7,7 @@ import numpy as np
 from rbridge.arrays import Floats
 from rbridge.progress import report_lambdas
 
-from ..constants import LEAST_PROGRESS, SINGLE_REACH, STEERING_SHARE, SWEEP_PATIENCE
+from ..constants import FIRST_FORECAST, LEAST_PROGRESS, SINGLE_REACH, STEERING_SHARE, SWEEP_PATIENCE
 from ..machine import LANES, entry, read, single, write
 from .anderson import Anderson
 from .batch import Batch
@@ -59,9 +59,19 @@ class Sweeps:
             if met[-1] < SINGLE_REACH * met[0] or len(met) > least_at + SWEEP_PATIENCE:
                 batch.beta = _moved(origin, result[:m])
                 return met[-1] < LEAST_PROGRESS * met[0]
+            if self._will_overrun(met, goal=(batch.tolerances / aims).min()):
+                return False
             anderson.mix(point)
             report_lambdas(under_way=0)  # a batch can take many seconds
         return False
+
+    def _will_overrun(self, met: list[float], goal: float) -> bool:
+        """Return whether the goal is out of reach, at the rate of the later half of the sweeps."""
+        half = len(met) // 2
+        if half < max(FIRST_FORECAST * self.most / 2, 1):
+            return False
+        rate = min(met) / min(met[:half])
+        return bool(min(met) * rate ** ((self.most - self.count) / half) > goal)
 
 
 def _sweep_for(batch: Batch) -> Sweep:

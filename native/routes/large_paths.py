@@ -17,34 +17,49 @@ from ..batch.sweeps import Sweeps
 from ..constants import (
     BATCH_OVERHEAD,
     BATCHES_FROM,
+    DEEP_PATH,
     ENGINE_STRETCH,
-    FIRST_SWEEPS,
     HOMOTOPY_FROM,
     LARGEST_FACTOR,
     MOST_BATCH_COLUMNS,
     MOST_FILLED,
     MOST_FILLED_BY_GROUPS,
+    SMALL_MODEL,
+    SQUARE_FROM,
     SWEEP_GROWTH,
     SWEEP_OVERRUN,
     SWEEPS_FROM,
+    TALL,
     WIDEST_BATCH,
 )
 from ..machine import LANES, Team, at_work
-from ..setup.program import Fits, Record
+from ..setup.program import Record
 from ..setup.substitution import is_near_center, substitute
 from .homotopy import Homotopy, suits_homotopy
 from .warm_starts import Bookmark, Descender, solver_for
 
 
 def is_large(problem: Problem) -> bool:
-    """Return whether batches can solve a problem, and it is large enough that they might pay."""
-    form, X = problem.form, problem.design.X
-    n, shorter = X.shape[0], min(len(problem.layout.columns), X.shape[0])
-    if shorter < SWEEPS_FROM and (n * shorter < BATCHES_FROM or is_sparse(X)):
+    """Return whether batches or the homotopy can solve a problem, and might pay."""
+    form = problem.form
+    if not (_is_large_for_batches(problem) or _is_large_for_homotopy(problem)):
         return False
     plain = len(problem.outcome.y) == 1 and not problem.task.pooled and problem.bounds is None
     simple = form.convex and not form.quadratic and not (form.ridge and form.grouped)
     return plain and simple and is_near_center(problem)
+
+
+def _is_large_for_batches(problem: Problem) -> bool:
+    X = problem.design.X
+    n, shorter = X.shape[0], min(len(problem.layout.columns), X.shape[0])
+    return shorter >= SWEEPS_FROM or (n * shorter >= BATCHES_FROM and not is_sparse(X))
+
+
+def _is_large_for_homotopy(problem: Problem) -> bool:
+    """It pays much sooner if X is nearly square, and so ends the path close to singular."""
+    form, X, width = problem.form, problem.design.X, len(problem.layout.columns)
+    lasso = problem.outcome.traits.least_squares and not (form.ridge or form.norm)
+    return lasso and not is_sparse(X) and SQUARE_FROM <= width <= X.shape[0] <= TALL * width
 
 
 def _first_of(count: int, length: int) -> int:
@@ -63,51 +78,64 @@ class LargePath:
         self._batches: Batches | None = None
         self._team = Team()
         self._homotopy: Homotopy | None = None
+        self._may_batch = _is_large_for_batches(problem)
         self._may_pivot = suits_homotopy(program)
         self._in_engine = True  # it holds the last fit
         self._may_split = not is_sparse(program.design.X)
-        self._engine_work = np.inf  # at each λ of its last stretch
-        self._likely_sweeps: float = FIRST_SWEEPS
+        self._engine_work = 0.0  # at each λ of the last stretch; infinite if it did not solve that
+        self._growth = 1.0  # of the model over that stretch
+        self._likely_sweeps = 0.0
         self._has_swept = False
         self._lambdas, self._fits = np.zeros(2), np.zeros((program.n_entries, 2))  # the last two
 
     def extend(self, lambdas: Floats, tolerances: Floats) -> Solution:
-        fits, stalled = Fits(), False
+        records = []
         while len(lambdas):
             count, record = self._next_stretch(lambdas, tolerances)
-            for fit in zip(*record[1:4], strict=True):
-                fits.append(record.coordinates, *fit)
-            reached = lambdas[: len(record.values)]
-            for lam, values in zip(reached[-2:], record.values[-2:], strict=True):
-                self._lambdas = np.array([self._lambdas[1] or lam, lam])
-                self._fits[:, 0], self._fits[:, 1] = self._fits[:, 1], 0
-                self._fits[record.coordinates, 1] = values
+            records.append(record)
+            self._remember(lambdas, record)
             report_lambdas(finished=count)
-            stalled = record.stalled
             if len(record.values) < count or (self._floor and record.deviances[-1] < self._floor):
                 break
             lambdas, tolerances = lambdas[count:], tolerances[count:]
-        solution = self._restore(fits.solution(self._program, stalled))
+        solution = self._restore(self._program.solution(Record.joined(records)))
         return replace(solution, bookmark=self._bookmark())
 
     def resume(self, bookmark: Bookmark) -> None:
         self._lambdas, self._fits[bookmark.coordinates] = bookmark.lambdas, bookmark.values.T
         self._descender.resume(bookmark)
+        self._engine_work = np.inf
 
     def release(self) -> None:
         self._descender.solver.release()
         self._batches = self._homotopy = None
 
+    def _remember(self, lambdas: Floats, record: Record) -> None:
+        """Keep a stretch's last two fits, and note how much the model grew."""
+        before = np.count_nonzero(self._fits[:, 1])
+        for lam, values in zip(lambdas[: len(record.values)][-2:], record.values[-2:], strict=True):
+            self._lambdas = np.array([self._lambdas[1] or lam, lam])
+            self._fits[:, 0], self._fits[:, 1] = self._fits[:, 1], 0
+            self._fits[record.coordinates, 1] = values
+        after = np.count_nonzero(self._fits[:, 1])
+        self._growth = max((after + SMALL_MODEL) / (before + SMALL_MODEL), 1.0)
+
     def _next_stretch(self, lambdas: Floats, tolerances: Floats) -> tuple[int, Record]:
         """Return how many of the λ values were attempted, and the fits that were reached."""
         if record := self._by_homotopy(lambdas, tolerances):
             return len(record.values), record
-        count = self._batch_length(lambdas)
+        count = self._batch_length(lambdas) if self._may_batch else 0
         if count and (record := self._by_batch(lambdas[:count], tolerances[:count])):
             return count, record
-        cheap = LANES * self._engine_work < BATCH_OVERHEAD
-        count = _first_of(len(lambdas), LANES if cheap else ENGINE_STRETCH)
+        count = self._engine_length(lambdas)
         return count, self._by_engine(lambdas[:count], tolerances[:count])
+
+    def _engine_length(self, lambdas: Floats) -> int:
+        """Return how many λ values the engine should take, before the methods are weighed again."""
+        if not (self._may_batch or lambdas[-1] < DEEP_PATH * lambdas[0]):
+            return len(lambdas)
+        cheap = LANES * self._engine_work < BATCH_OVERHEAD
+        return _first_of(len(lambdas), LANES if cheap else ENGINE_STRETCH)
 
     def _by_homotopy(self, lambdas: Floats, tolerances: Floats) -> Record | None:
         if not self._homotopy:
@@ -120,7 +148,7 @@ class LargePath:
             self._homotopy, self._may_pivot = None, False
         if not len(record.values):
             return None
-        self._in_engine = False
+        self._in_engine, self._engine_work = False, np.inf
         return record
 
     def _will_fill(self, lam: float) -> bool:
@@ -133,16 +161,16 @@ class LargePath:
 
     def _batch_length(self, lambdas: Floats) -> int:
         """Return how many of the next λ values a batch could take."""
-        return int(np.sum(lambdas[: _first_of(len(lambdas), LANES)] > WIDEST_BATCH * self._lambdas[1]))
+        return int(
+            np.sum(lambdas[: _first_of(len(lambdas), LANES)] > WIDEST_BATCH * self._lambdas[1])
+        )
 
     def _by_batch(self, lambdas: Floats, tolerances: Floats) -> Record | None:
         """Try the methods that would be quicker than the engine, the quickest first."""
-        costs = Costs(self._program, np.flatnonzero(self._fits[:, 1]))
-        splits = self._may_split and self._splitting_pays(costs.size, len(lambdas))
-        work = self._engine_work if self._in_engine else np.inf
-        rival = (
-            costs.sweeps_for_splitting() if splits else costs.sweeps_for_engine(len(lambdas), work)
-        )
+        costs = Costs(self._program, np.flatnonzero(self._fits[:, 1]), self._growth)
+        engine = costs.sweeps_for_engine(len(lambdas), self._engine_work)
+        splitting = costs.sweeps_for_splitting() if self._can_split(costs.size) else np.inf
+        rival = min(engine, splitting)
         if self._sweeps_pay(costs, rival):
             sweeps, self._has_swept = Sweeps(most=SWEEP_OVERRUN * rival), True
             if record := self._solve(lambdas, tolerances, sweeps):
@@ -151,7 +179,7 @@ class LargePath:
                 self._likely_sweeps = max(SWEEP_GROWTH, hardening) * sweeps.count
                 return record
             self._likely_sweeps = SWEEP_OVERRUN * sweeps.most  # so all failures cost little
-        if splits:
+        if splitting < engine:
             if record := self._solve(lambdas, tolerances, None):
                 return record
             self._may_split = False  # smaller λ values would be harder still
@@ -160,29 +188,26 @@ class LargePath:
     def _sweeps_pay(self, costs: Costs, rival: float) -> bool:
         if max(self._likely_sweeps, costs.least_sweeps()) >= rival or not costs.can_sweep():
             return False
-        with one_blas_thread():
-            # Once sweeps have been tried, their count says more than a sample does.
-            if not self._has_swept and costs.correlate_too_much():
-                self._likely_sweeps = np.inf  # more columns will only correlate more
+        if not self._has_swept:  # after that, their count says more than a sample does
+            with one_blas_thread():
+                self._likely_sweeps = costs.first_sweeps()
         return self._likely_sweeps < rival
 
-    def _splitting_pays(self, size: int, count: int) -> bool:
-        n = self._program.design.X.shape[0]
+    def _can_split(self, size: int) -> bool:
+        n, width = self._program.design.X.shape[0], self._program.n_entries
         nearly_singular = size > MOST_FILLED * n and size < LARGEST_FACTOR
-        most = min(MOST_FILLED_BY_GROUPS * n if self._program.norm.any() else n, MOST_BATCH_COLUMNS)
-        if nearly_singular or size > most:
-            return False
-        return bool(n * size * count >= BATCHES_FROM * LANES or not self._in_engine)
+        most = MOST_FILLED_BY_GROUPS * n if self._program.norm.any() and width > n else n
+        return self._may_split and not nearly_singular and size <= min(most, MOST_BATCH_COLUMNS)
 
     def _solve(self, lambdas: Floats, tolerances: Floats, sweeps: Sweeps | None) -> Record | None:
         if self._in_engine:
             self._descender.solver.release()
         with at_work(self._team, blas_threads()), one_blas_thread():
-            batches = self._batches or Batches(self._program, self._lambdas, self._fits, self._team)
-            record = batches.solve(lambdas, tolerances, sweeps)
-        self._batches = batches if record else None
+            if not self._batches:
+                self._batches = Batches(self._program, self._lambdas, self._fits, self._team)
+            record = self._batches.solve(lambdas, tolerances, sweeps)
         if record:
-            self._in_engine = False
+            self._in_engine, self._engine_work = False, np.inf
         return record
 
     def _by_engine(self, lambdas: Floats, tolerances: Floats) -> Record:

@@ -45,8 +45,9 @@ def send_to_batches(monkeypatch, method):
     monkeypatch.setattr(large_paths, "SWEEPS_FROM", 10)
     monkeypatch.setattr(large_paths, "BATCH_OVERHEAD", 0)
     monkeypatch.setattr(large_paths, "suits_homotopy", lambda program: False)
-    for rival in ("sweeps_for_engine", "sweeps_for_splitting"):
-        monkeypatch.setattr(Costs, rival, lambda *_: 1000 if method == "sweeps" else 0)
+    rivals = (1000, 1000) if method == "sweeps" else (1, 0)
+    monkeypatch.setattr(Costs, "sweeps_for_engine", lambda costs, *_: rivals[0] * (costs.size > 2))
+    monkeypatch.setattr(Costs, "sweeps_for_splitting", lambda costs: rivals[1])
     monkeypatch.setattr(batch_path.Batches, "solve", solve_and_note)
     return succeeded
 
@@ -164,12 +165,12 @@ def test_a_large_sparse_path_takes_few_sweeps(monkeypatch):
     assert 0 < sum(sweeps.count for sweeps in made) < 250
 
 
-@pytest.mark.parametrize(("shared", "too_much"), [(0.0, False), (0.7, True)])
-def test_common_factors_rule_sweeps_out(shared, too_much):
+@pytest.mark.parametrize(("shared", "least", "most"), [(0.0, 20, 60), (0.7, 500, np.inf)])
+def test_common_factors_call_for_many_sweeps(shared, least, most):
     X, y, rng = simulate("gaussian", 200, 600)
     X += shared * X.std(axis=0) * rng.normal(size=(200, 1))
     program = Program.of(pose(read_task(X, y), pen.Lasso()))
-    assert Costs(program, np.arange(601)).correlate_too_much() == too_much
+    assert least <= Costs(program, np.arange(601)).first_sweeps() < most
 
 
 def test_sweeps_are_charged_for_whole_blocks():
