@@ -42,9 +42,9 @@ class SparseSweep:
         _find_moments(self._moments, working.stored, working.entries)
         smooth = gradient + np.outer(terms.ridge, batch.levels) * origin
         jump = np.outer(terms.l1, batch.levels)
-        parts = -origin, smooth + jump, smooth - jump
-        singles = (aligned_copy(each, np.float32) for each in parts)
-        self._model = Model(*singles, terms.ridge, batch.levels.astype(np.float32))
+        parts = -origin, smooth + jump, smooth - jump, batch.levels
+        to_zero, above, below, levels = (aligned_copy(each, np.float32) for each in parts)
+        self._model = Model(to_zero, above, below, terms.ridge, levels)
 
     def run(self, after: Array, before: Array, shift: Array) -> Floats:
         met, working = np.empty(LANES), self._working

@@ -53,7 +53,7 @@ def square_root(lanes: Lanes) -> Lanes:
 
 def single(lanes: Lanes) -> Lanes:
     """Round to single precision."""
-    return lanes.astype(np.float32)  # type: ignore[return-value]
+    return lanes.astype(np.float32)
 
 
 def with_sign(size: Lanes, sign: Lanes) -> Lanes:

@@ -89,17 +89,16 @@ class LargePath:
         self._lambdas, self._fits = np.zeros(2), np.zeros((program.n_entries, 2))  # the last two
 
     def extend(self, lambdas: Floats, tolerances: Floats) -> Solution:
-        records = []
+        parts = []
         while len(lambdas):
             count, record = self._next_stretch(lambdas, tolerances)
-            records.append(record)
+            parts.append(self._program.solution(record))
             self._remember(lambdas, record)
             report_lambdas(finished=count)
             if len(record.values) < count or (self._floor and record.deviances[-1] < self._floor):
                 break
             lambdas, tolerances = lambdas[count:], tolerances[count:]
-        solution = self._restore(self._program.solution(Record.joined(records)))
-        return replace(solution, bookmark=self._bookmark())
+        return replace(self._restore(Solution.joined(parts)), bookmark=self._bookmark())
 
     def resume(self, bookmark: Bookmark) -> None:
         self._lambdas, self._fits[bookmark.coordinates] = bookmark.lambdas, bookmark.values.T

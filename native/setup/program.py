@@ -27,19 +27,6 @@ class Record(NamedTuple):
     deviances: Floats
     stalled: bool = False  # they end before a λ at which the engine gave up
 
-    @classmethod
-    def joined(cls, records: list[Record]) -> Record:
-        """Put the fits of one stretch of the grid after another's."""
-        coordinates = np.unique(np.concatenate([each.coordinates for each in records]))
-        residuals = np.concatenate([each.residuals for each in records])
-        values, top = np.zeros((len(residuals), len(coordinates))), 0
-        for each in records:
-            places = np.searchsorted(coordinates, each.coordinates)
-            values[top : top + len(each.values), places] = each.values
-            top += len(each.values)
-        deviances = np.concatenate([each.deviances for each in records])
-        return cls(coordinates, values, residuals, deviances, records[-1].stalled)
-
     def nonzero(self, point: int, program: Program) -> tuple[Ints, Floats]:
         """Return the coordinates that are nonzero or free at one λ, and their values."""
         values = self.values[point]
