@@ -5,8 +5,8 @@ import numpy as np
 from rbridge.arrays import Floats
 
 from ..constants import ANDERSON_MEMORY, ANDERSON_RIDGE, SMALL
-from ..machine import LANES, entry, kernel, read, write, zeros_for
-from .products import Array, aligned_zeros
+from ..machine import LANES, aligned_zeros, entry, kernel, read, write, zeros_for
+from .products import Array
 
 _KEPT = ANDERSON_MEMORY + 1
 _SHARES = _KEPT * _KEPT  # where a system's right side begins, after its matrix

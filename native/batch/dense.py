@@ -8,10 +8,10 @@ from ..constants import (
     COPIED_CELL,
 )
 from ..engine.shared_algebra import count_stretches, stretch_cells
-from ..machine import LANES, Team, entry, kernel, share
+from ..machine import LANES, Team, aligned_copy, entry, kernel, share
 from ..setup.program import Program
 from .metric import room_for
-from .products import Array, aligned_copy, multiply
+from .products import Array, multiply
 from .rows import Rows
 from .terms import Terms
 from .working_columns import WorkingColumns
@@ -49,7 +49,7 @@ class DenseColumns(WorkingColumns):
     def predictor(self, beta: Floats) -> Floats:
         X, columns = self._program.design.X, self._program.columns
         used = np.flatnonzero(beta[: len(columns)].any(axis=1))
-        raw = aligned_copy(beta[used] / self._scale[used, None])
+        raw = aligned_copy(beta[used] / self._scale[used, None], np.float64)
         eta = multiply(X, raw, self._team, columns=columns[used])
         eta += beta[len(columns) :].sum(axis=0) - (self._center[used, None] * raw).sum(axis=0)
         return np.ascontiguousarray(eta.T)
@@ -66,7 +66,9 @@ class DenseColumns(WorkingColumns):
 
     def _combine(self, change: Array) -> Array:
         moved = np.flatnonzero(change.any(axis=1))
-        return multiply(self.Z.T, aligned_copy(change[moved]), self._team, columns=moved)
+        return multiply(
+            self.Z.T, aligned_copy(change[moved], np.float32), self._team, columns=moved
+        )
 
     def _products(self, by_row: Array) -> Array:
         return multiply(self.Z, by_row, self._team)

@@ -7,10 +7,22 @@ import numpy as np
 from rbridge.arrays import Floats, Ints
 
 from ..constants import ACROSS_DEPTH, BLOCK_STEPS, LANE_CELL, ROW_SECTIONS, SWEEP_PANEL, SWEPT_ROWS
-from ..machine import LANES, Team, any_above, entry, kernel, larger, read, share, write, zeros_for
+from ..machine import (
+    LANES,
+    Team,
+    aligned_zeros,
+    any_above,
+    entry,
+    kernel,
+    larger,
+    read,
+    share,
+    write,
+    zeros_for,
+)
 from .batch import Batch
 from .dense import DenseColumns
-from .products import ROWS, Array, add_rows, aligned_zeros
+from .products import ROWS, Array, add_rows
 from .terms import Terms, proximal_step
 
 

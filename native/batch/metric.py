@@ -6,8 +6,8 @@ from rbridge.arrays import Floats
 
 from ..constants import COPIED_CELL, PANEL
 from ..engine.shared_algebra import count_stretches, stretch_cells
-from ..machine import Team, entry, kernel, share
-from .products import LOWER, UPPER, Array, aligned_zeros, multiply
+from ..machine import Team, aligned_zeros, entry, kernel, share
+from .products import LOWER, UPPER, Array, multiply
 
 
 class Metric:

@@ -4,7 +4,7 @@ BLAS would first copy the matrix, which for so few vectors takes longer than the
 is made by one thread in a fixed order, so the result does not depend on how many there are.
 """
 
-from math import prod, sqrt
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from rbridge.arrays import Ints
 
 from ..constants import ACROSS_DEPTH, ALONG_DEPTH, LANE_CELL
-from ..machine import LANES, Team, entry, kernel, share
-from ..machine.internals import address_of, cgutils, has_wide_registers
+from ..machine import LANES, Team, aligned_zeros, entry, kernel, share
+from ..machine.internals import cgutils, has_wide_registers
 from ..machine.tiles import CACHE_LINE, emit_tile, tile_rows
 
 type Array = NDArray[Any]
@@ -27,20 +27,6 @@ ROWS, _TILE_BYTES = (8, 2 * CACHE_LINE) if has_wide_registers() else (6, CACHE_L
 # Multiples of either ROWS:
 _BAND = 2016  # rows whose sums stay in the second cache
 _ACROSS_ROWS = 240  # enough for a column's stretch of memory to be fetched ahead
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Return zeros that start on a cache line, so that no lane straddles two."""
-    size = prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -address_of(memory) % CACHE_LINE
-    return np.asarray(memory[start : start + size].view(dtype).reshape(shape))
-
-
-def aligned_copy(array: Array, dtype: Any = None) -> Array:
-    copy = aligned_zeros(array.shape, dtype or array.dtype)
-    copy[:] = array
-    return copy
 
 
 def multiply(

@@ -12,10 +12,10 @@ from ..engine.algebra import assign
 from ..engine.cox import Risks
 from ..engine.links import COX
 from ..engine.loss import Loss, deviance, evaluate, freeze_curvature
-from ..machine import LANES, Team, as_array, entry, kernel, share
+from ..machine import LANES, Team, aligned_zeros, as_array, entry, kernel, share
 from ..setup.losses import assemble_loss
 from .changes import CLOSED_FORMS, shift_to_change
-from .products import Array, aligned_zeros
+from .products import Array
 
 GRADIENT, CHANGE, CURVATURE, DEVIANCE = range(4)
 _NO_SHIFT = np.empty((0, LANES), np.float32)

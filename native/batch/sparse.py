@@ -6,9 +6,9 @@ import numpy as np
 
 from rbridge.arrays import Floats, Ints
 
-from ..machine import LANES, Lanes, any_above, entry, kernel, read, write, zeros_for
+from ..machine import LANES, Lanes, aligned_zeros, any_above, entry, kernel, read, write, zeros_for
 from ..setup.program import Program
-from .products import Array, aligned_zeros
+from .products import Array
 from .rows import Rows
 from .terms import Terms
 from .working_columns import WorkingColumns

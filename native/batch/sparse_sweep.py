@@ -10,9 +10,9 @@ import numpy as np
 
 from rbridge.arrays import Floats, Ints
 
-from ..machine import LANES, any_above, entry, larger, read, smaller, write, zeros_for
+from ..machine import LANES, aligned_copy, any_above, entry, larger, read, smaller, write, zeros_for
 from .batch import Batch
-from .products import Array, aligned_copy
+from .products import Array
 from .sparse import SparseColumns, Stored, add_stored
 
 

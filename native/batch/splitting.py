@@ -18,12 +18,12 @@ from ..constants import (
     STIFFNESS,
     ZERO_STIFFNESS,
 )
-from ..machine import LANES, entry, read, write, zeros_for
+from ..machine import LANES, aligned_zeros, entry, read, write, zeros_for
 from .anderson import Anderson
 from .batch import Batch
 from .dense import DenseColumns
 from .metric import Metric
-from .products import Array, aligned_zeros
+from .products import Array
 from .terms import Terms, proximal_map
 
 

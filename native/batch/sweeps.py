@@ -8,12 +8,12 @@ from rbridge.arrays import Floats
 from rbridge.progress import report_lambdas
 
 from ..constants import FIRST_FORECAST, LEAST_PROGRESS, SINGLE_REACH, STEERING_SHARE, SWEEP_PATIENCE
-from ..machine import LANES, entry, read, single, write
+from ..machine import LANES, aligned_zeros, entry, read, single, write
 from .anderson import Anderson
 from .batch import Batch
 from .dense import DenseColumns
 from .dense_sweep import DenseSweep
-from .products import Array, aligned_zeros
+from .products import Array
 from .sparse import SparseColumns
 from .sparse_sweep import SparseSweep
 

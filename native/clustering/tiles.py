@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from rbridge.arrays import Floats
 
-from ..machine import entry
+from ..machine import aligned_zeros, entry
 from ..machine.internals import cgutils, has_wide_registers
 
 # ROWS × TILE_BYTES of running sums fill the vector units and still fit in registers.
@@ -21,17 +21,12 @@ ROWS = 4 if has_wide_registers() else 2
 TILE_BYTES = 128
 # Rows that share one pass over the tiles, and one compiled call. A whole number of tiles.
 BATCH = 64
-_CACHE_LINE = 64
 
 
 def as_tiles(points: Floats, dtype: DTypeLike, scale: float = 1.0) -> NDArray[Any]:
     """Lay out ``scale * points`` as (tile, coordinate, lane), padded with zeros."""
     lanes = TILE_BYTES // np.dtype(dtype).itemsize
-    shape = (-(-len(points) // lanes), points.shape[1], lanes)
-    size = shape[0] * shape[1] * TILE_BYTES
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    tiles = memory[start : start + size].view(dtype).reshape(shape)
+    tiles = aligned_zeros((-(-len(points) // lanes), points.shape[1], lanes), dtype)
     _fill_tiles(points, scale, tiles)
     return tiles
 

@@ -1,5 +1,6 @@
 """The additions to numba on which the engine is written: kernels, vectors, structs and lanes."""
 
+from .alignment import aligned_copy, aligned_zeros
 from .arithmetic import (
     Lanes,
     any_above,
@@ -45,6 +46,8 @@ __all__ = [
     "Vector",
     "add_tile",
     "add_totals",
+    "aligned_copy",
+    "aligned_zeros",
     "any_above",
     "as_array",
     "at_work",

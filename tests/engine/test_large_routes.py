@@ -12,6 +12,7 @@ from rbridge_native.batch import products
 from rbridge_native.batch import rows as batch_rows
 from rbridge_native.batch.anderson import Anderson
 from rbridge_native.batch.costs import Costs
+from rbridge_native.batch.sweeps import Sweeps
 from rbridge_native.machine import Team, at_work
 from rbridge_native.routes import homotopy, large_paths
 from rbridge_native.setup.program import Program
@@ -155,6 +156,49 @@ def test_sweeps_that_overrun_give_way_and_are_not_tried_again(monkeypatch):
     assert succeeded == [False]
 
 
+def test_hopeless_sweeps_are_given_up_early_and_splitting_takes_their_batch():
+    X, y, rng = simulate("gaussian", 300, 100)
+    X += 3 * X.std(axis=0) * rng.normal(size=(300, 1))
+    problem = pose(read_task(X, y), pen.Lasso())
+    path = rb.fit_path(X, y, "lasso", tol=1e-8)
+    program = Program.of(problem)
+    fits = np.vstack([(path.coef[40:42] * problem.design.scale).T, np.full(2, y.mean())])
+    batches = batch_path.Batches(program, path.lambdas[40:42], fits, Team())
+    lambdas, sweeps = path.lambdas[42:58], Sweeps(most=60)
+    assert batches.solve(lambdas, 1e-6 * lambdas, sweeps) is None
+    assert sweeps.count < 30
+    record = batches.solve(lambdas, 1e-6 * lambdas, None)
+    solution = program.solution(record).on_entries(np.arange(100))
+    assert_allclose(solution.values[:, 0] / problem.design.scale, path.coef[42:58], atol=1e-5)
+
+
+@pytest.mark.parametrize("n_lambdas", [37, 48, 61])
+def test_only_the_first_batch_has_idle_lanes(monkeypatch, n_lambdas):
+    send_to_batches(monkeypatch, "sweeps")
+    lengths, solve = [], batch_path.Batches.solve
+
+    def solve_and_count(self, lambdas, *rest):
+        lengths.append(len(lambdas))
+        return solve(self, lambdas, *rest)
+
+    monkeypatch.setattr(batch_path.Batches, "solve", solve_and_count)
+    X, y, _ = simulate("gaussian", 300, 100)
+    rb.fit_path(X, y, "lasso", n_lambdas=n_lambdas, lambda_min_ratio=0.05)
+    assert set(lengths[1:]) == {16}
+
+
+@pytest.mark.parametrize(("causal", "uses_batches"), [(3, False), (150, True)])
+def test_a_tall_cox_path_goes_to_batches_only_with_a_large_model(monkeypatch, causal, uses_batches):
+    made, make = [], large_paths.Batches
+    monkeypatch.setattr(large_paths, "Batches", lambda *given: made.append(1) or make(*given))
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 400))
+    y = draw_outcome(rng, "cox", X[:, :causal].sum(axis=1) / np.sqrt(causal))
+    path = rb.fit_path(X, y, "lasso", family="cox", lambda_min_ratio=0.1)
+    assert path.kkt.max() <= 1e-4
+    assert bool(made) == uses_batches
+
+
 def test_a_large_sparse_path_takes_few_sweeps(monkeypatch):
     made, make = [], large_paths.Sweeps
     monkeypatch.setattr(large_paths, "Sweeps", lambda most: made.append(make(most)) or made[-1])
@@ -251,6 +295,15 @@ def test_the_homotopy_is_kept_for_models_that_will_fill(monkeypatch, ratio, used
     monkeypatch.setattr(large_paths, "Homotopy", lambda of: made.append(of) or make(of))
     X, y, _ = simulate("gaussian", 700, 600)
     assert_certified(fit_task(read_task(X, y), pen.Lasso(), lambda_min_ratio=ratio))
+    assert bool(made) == used
+
+
+@pytest.mark.parametrize(("n", "used"), [(260, True), (2000, False)])
+def test_a_small_lasso_goes_to_the_homotopy_if_it_is_nearly_square(monkeypatch, n, used):
+    made, make = [], large_paths.Homotopy
+    monkeypatch.setattr(large_paths, "Homotopy", lambda program: made.append(1) or make(program))
+    X, y, _ = simulate("gaussian", n, 220)
+    assert_certified(fit_task(read_task(X, y), pen.Lasso()))
     assert bool(made) == used
 
 
