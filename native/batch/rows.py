@@ -21,6 +21,12 @@ GRADIENT, CHANGE, CURVATURE, DEVIANCE = range(4)
 _NO_SHIFT = np.empty((0, LANES), np.float32)
 
 
+def require_finite(*arrays: Floats) -> None:
+    """End a batch that has diverged, or has left the range of single precision."""
+    if not np.isfinite(sum(array.sum() for array in arrays)):
+        raise FloatingPointError("the batch has diverged")
+
+
 class Anchor(NamedTuple):
     """Fits whose gradients were taken in double precision. Near them, single precision will do."""
 
@@ -56,8 +62,7 @@ class Rows:
         """Return the gradient in eta, with shape (n, lanes)."""
         out = aligned_zeros((self.n, LANES), np.float64)
         self._visit(GRADIENT, eta, _NO_SHIFT, out)
-        if not np.isfinite(out.sum() + eta.sum()):
-            raise FloatingPointError("the batch has diverged")
+        require_finite(out, eta)
         return out
 
     def change_in_rows(self, anchor: Anchor, shift: Array) -> None:

@@ -8,7 +8,7 @@ from rbridge.arrays import Flags, Floats, Ints
 
 from ..setup.program import Program
 from .products import Array
-from .rows import Anchor, Rows
+from .rows import Anchor, Rows, require_finite
 from .terms import Terms
 
 
@@ -30,6 +30,7 @@ class WorkingColumns(ABC):
 
     def anchor(self, beta: Floats, eta: Floats) -> Anchor:
         """Find every entry's gradient, by a pass over X."""
+        require_finite(beta)  # a residual would pass over a NaN, as a sparse product does
         in_rows = self.rows.gradient(eta)
         return Anchor(beta, self._exact_products(in_rows), eta, in_rows)
 
@@ -41,8 +42,7 @@ class WorkingColumns(ABC):
         """Return the gradient after a shift of eta, which is overwritten."""
         self.rows.change_in_rows(anchor, shift)
         gradient = np.asarray(anchor.gradient[self.entries] + self._products(shift))
-        if not np.isfinite(gradient.sum()):
-            raise FloatingPointError("the batch has diverged")
+        require_finite(gradient)
         return gradient
 
     @abstractmethod

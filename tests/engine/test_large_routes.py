@@ -147,6 +147,16 @@ def test_batches_do_not_depend_on_the_units_of_y(batches, units):
     assert_allclose(other.coef / units, one.coef, atol=1e-4)
 
 
+@pytest.mark.parametrize("units", [1e-60, 1e-40, 1e40])
+@pytest.mark.parametrize("store", [sparse.csc_array, np.asarray])
+def test_units_beyond_single_precision_still_give_a_certified_fit(monkeypatch, store, units):
+    send_to_batches(monkeypatch, "sweeps")
+    X = sparse.random_array((140, 100), density=0.2, rng=0).toarray()
+    y = X[:, :20].sum(axis=1) + np.random.default_rng(0).normal(size=140)
+    task = read_task(store(1e-12 * X), units * y, fit_intercept=False)
+    assert_certified(fit_task(task, pen.ElasticNet(0.5)))
+
+
 def test_sweeps_that_overrun_give_way_and_are_not_tried_again(monkeypatch):
     succeeded = send_to_batches(monkeypatch, "sweeps")
     monkeypatch.setattr(large_paths, "Sweeps", lambda most, make=large_paths.Sweeps: make(2))
