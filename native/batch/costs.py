@@ -81,10 +81,11 @@ class Costs(NamedTuple):
 
     def least_sweeps(self) -> float:
         """Return how many sweeps even uncorrelated columns take, as they come to fill the rows."""
+        least, _ = GROUPED_SWEEPS if self.program.norm.any() else FIRST_SWEEPS
         if self.program.norm.any() or self.program.ridge.any():  # those add curvature
-            return 1.0
+            return least
         free = 1 - sqrt(self.size / self._n_rows())
-        return min(NEAR_SINGULAR_SWEEPS / max(free, TINY), MOST_SWEEPS / 2)
+        return min(max(NEAR_SINGULAR_SWEEPS / max(free, TINY), least), MOST_SWEEPS / 2)
 
     def sweeps_for_engine(self, count: int, last_work: float = inf) -> float:
         """Return how many sweeps make a batch cost what the engine does for some λ values.

@@ -168,7 +168,8 @@ class LargePath:
         """Try the methods that would be quicker than the engine, the quickest first."""
         costs = Costs(self._program, np.flatnonzero(self._fits[:, 1]), self._growth)
         engine = costs.sweeps_for_engine(len(lambdas), self._engine_work)
-        splitting = costs.sweeps_for_splitting() if self._can_split(costs.size) else np.inf
+        may_split = self._suits_splitting(costs.size, len(lambdas))
+        splitting = costs.sweeps_for_splitting() if may_split else np.inf
         rival = min(engine, splitting)
         if self._sweeps_pay(costs, rival):
             sweeps, self._has_swept = Sweeps(most=SWEEP_OVERRUN * rival), True
@@ -192,8 +193,10 @@ class LargePath:
                 self._likely_sweeps = costs.first_sweeps()
         return self._likely_sweeps < rival
 
-    def _can_split(self, size: int) -> bool:
+    def _suits_splitting(self, size: int, count: int) -> bool:
         n, width = self._program.design.X.shape[0], self._program.n_entries
+        if self._in_engine and n * size * self._growth * count < BATCHES_FROM * LANES:
+            return False
         nearly_singular = size > MOST_FILLED * n and size < LARGEST_FACTOR
         most = MOST_FILLED_BY_GROUPS * n if self._program.norm.any() and width > n else n
         return self._may_split and not nearly_singular and size <= min(most, MOST_BATCH_COLUMNS)
