@@ -1,6 +1,7 @@
 """Convex paths on large data: the engine while the model is small, and batches after that."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from rbridge.parallel import blas_threads, one_blas_thread
 from rbridge.problem import Problem
 from rbridge.progress import report_lambdas
 
+from ..batch.choice import Chooser
 from ..batch.costs import Costs
 from ..batch.path import Batches
 from ..batch.sweeps import Sweeps
@@ -20,14 +22,8 @@ from ..constants import (
     DEEP_PATH,
     ENGINE_STRETCH,
     HOMOTOPY_FROM,
-    LARGEST_FACTOR,
-    MOST_BATCH_COLUMNS,
-    MOST_FILLED,
-    MOST_FILLED_BY_GROUPS,
     SMALL_MODEL,
     SQUARE_FROM,
-    SWEEP_GROWTH,
-    SWEEP_OVERRUN,
     SWEEPS_FROM,
     TALL,
     WIDEST_BATCH,
@@ -76,16 +72,13 @@ class LargePath:
         with one_blas_thread():
             self._descender = Descender(solver_for(problem, program), problem, floor)
         self._batches: Batches | None = None
-        self._team = Team()
+        self._chooser, self._team = Chooser(program), Team()
         self._homotopy: Homotopy | None = None
         self._may_batch = _is_large_for_batches(problem)
         self._may_pivot = suits_homotopy(program)
         self._in_engine = True  # it holds the last fit
-        self._may_split = not is_sparse(program.design.X)
         self._engine_work = 0.0  # at each λ of the last stretch; infinite if it did not solve that
         self._growth = 1.0  # of the model over that stretch
-        self._likely_sweeps = 0.0
-        self._has_swept = False
         self._lambdas, self._fits = np.zeros(2), np.zeros((program.n_entries, 2))  # the last two
 
     def extend(self, lambdas: Floats, tolerances: Floats) -> Solution:
@@ -160,46 +153,13 @@ class LargePath:
 
     def _batch_length(self, lambdas: Floats) -> int:
         """Return how many of the next λ values a batch could take."""
-        return int(
-            np.sum(lambdas[: _first_of(len(lambdas), LANES)] > WIDEST_BATCH * self._lambdas[1])
-        )
+        most = _first_of(len(lambdas), LANES)
+        return int(np.sum(lambdas[:most] > WIDEST_BATCH * self._lambdas[1]))
 
     def _by_batch(self, lambdas: Floats, tolerances: Floats) -> Record | None:
-        """Try the methods that would be quicker than the engine, the quickest first."""
         costs = Costs(self._program, np.flatnonzero(self._fits[:, 1]), self._growth)
-        engine = costs.sweeps_for_engine(len(lambdas), self._engine_work)
-        may_split = self._suits_splitting(costs.size, len(lambdas))
-        splitting = costs.sweeps_for_splitting() if may_split else np.inf
-        rival = min(engine, splitting)
-        if self._sweeps_pay(costs, rival):
-            sweeps, self._has_swept = Sweeps(most=SWEEP_OVERRUN * rival), True
-            if record := self._solve(lambdas, tolerances, sweeps):
-                after = Costs(self._program, record.coordinates[record.values[-1] != 0])
-                hardening = after.least_sweeps() / costs.least_sweeps()
-                self._likely_sweeps = max(SWEEP_GROWTH, hardening) * sweeps.count
-                return record
-            self._likely_sweeps = SWEEP_OVERRUN * sweeps.most  # so all failures cost little
-        if splitting < engine:
-            if record := self._solve(lambdas, tolerances, None):
-                return record
-            self._may_split = False  # smaller λ values would be harder still
-        return None
-
-    def _sweeps_pay(self, costs: Costs, rival: float) -> bool:
-        if max(self._likely_sweeps, costs.least_sweeps()) >= rival or not costs.can_sweep():
-            return False
-        if not self._has_swept:  # after that, their count says more than a sample does
-            with one_blas_thread():
-                self._likely_sweeps = costs.first_sweeps()
-        return self._likely_sweeps < rival
-
-    def _suits_splitting(self, size: int, count: int) -> bool:
-        n, width = self._program.design.X.shape[0], self._program.n_entries
-        if self._in_engine and n * size * self._growth * count < BATCHES_FROM * LANES:
-            return False
-        nearly_singular = size > MOST_FILLED * n and size < LARGEST_FACTOR
-        most = MOST_FILLED_BY_GROUPS * n if self._program.norm.any() and width > n else n
-        return self._may_split and not nearly_singular and size <= min(most, MOST_BATCH_COLUMNS)
+        attempt = partial(self._solve, lambdas, tolerances)
+        return self._chooser.try_batch(attempt, costs, len(lambdas), self._engine_work)
 
     def _solve(self, lambdas: Floats, tolerances: Floats, sweeps: Sweeps | None) -> Record | None:
         if self._in_engine:

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from random_problems import assert_certified, draw_outcome
 from rbridge_native import regression
+from rbridge_native.batch import choice, products
 from rbridge_native.batch import path as batch_path
-from rbridge_native.batch import products
 from rbridge_native.batch import rows as batch_rows
 from rbridge_native.batch.anderson import Anderson
 from rbridge_native.batch.costs import Costs
@@ -42,7 +42,7 @@ def send_to_batches(monkeypatch, method):
         succeeded.append(record is not None)
         return record
 
-    monkeypatch.setattr(large_paths, "BATCHES_FROM", 500)
+    monkeypatch.setattr(choice, "BATCHES_FROM", 500)
     monkeypatch.setattr(large_paths, "SWEEPS_FROM", 10)
     monkeypatch.setattr(large_paths, "BATCH_OVERHEAD", 0)
     monkeypatch.setattr(large_paths, "suits_homotopy", lambda program: False)
@@ -159,8 +159,8 @@ def test_units_beyond_single_precision_still_give_a_certified_fit(monkeypatch, s
 
 def test_sweeps_that_overrun_give_way_and_are_not_tried_again(monkeypatch):
     succeeded = send_to_batches(monkeypatch, "sweeps")
-    monkeypatch.setattr(large_paths, "Sweeps", lambda most, make=large_paths.Sweeps: make(2))
-    monkeypatch.setattr(large_paths, "SWEEP_OVERRUN", 500)
+    monkeypatch.setattr(choice, "Sweeps", lambda most: Sweeps(2))
+    monkeypatch.setattr(choice, "SWEEP_OVERRUN", 500)
     X = sparse.random_array((200, 300), density=0.1, format="csc", rng=0)
     assert_certified(fit_task(read_task(X, X[:, :30].sum(axis=1)), pen.Lasso()))
     assert succeeded == [False]
@@ -210,8 +210,8 @@ def test_a_tall_cox_path_goes_to_batches_only_with_a_large_model(monkeypatch, ca
 
 
 def test_a_large_sparse_path_takes_few_sweeps(monkeypatch):
-    made, make = [], large_paths.Sweeps
-    monkeypatch.setattr(large_paths, "Sweeps", lambda most: made.append(make(most)) or made[-1])
+    made = []
+    monkeypatch.setattr(choice, "Sweeps", lambda most: made.append(Sweeps(most)) or made[-1])
     rng = np.random.default_rng(0)
     X = sparse.random_array((2500, 5000), density=0.01, format="csc", rng=rng)
     y = X[:, :50] @ rng.normal(size=50) + rng.normal(0, 0.2, 2500)
