@@ -105,9 +105,11 @@ STEP_MEMORY = 4  # λ values over which the usual count of steps is averaged
 # SPEED: the preconditioner
 
 LARGEST_FACTOR = 2048  # rows; 17 MB, beyond which a solve no longer runs from cache
+LARGEST_CLASS_FACTOR = 4096  # the same where a factor of each class has proved slow; 67 MB
 BATCH = 16  # coordinates that join a factor together, sharing one read of the columns
 GOOD_PROGRESS = 0.03  # what a step with a fresh factor leaves of the residual, at most
 FACTOR_STEP_COST = 2  # a step with a factor, in steps without
+CLASS_STEP_COST = 0.3  # what is charged with a factor of each class, which is slow even when new
 POOR_STEP_COST = 5  # steps that a poor one is charged as
 DUAL_HANDICAP = 2  # the dual form doubles a step's work, and is rebuilt more often
 QUADRATIC_HANDICAP = 0.4  # but under pcLasso its solves, and so its many pins, are the cheaper

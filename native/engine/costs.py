@@ -92,7 +92,7 @@ def primal_cost(state: State, first: int, known: int) -> float:
     The loss's Hessian is at hand for the first ``known`` of them all.
     """
     size, rows, new = float(state.active.size), float(len(state.loss.eta)), max(first, known)
-    if size > LARGEST_FACTOR:
+    if size > state.largest_factor:
         return inf
     solving = FACTOR_CELL * (size + 2 * first) * 2 / 3
     factor = (size - first) * (PRIMAL_ROW + (size + first) / 2 * (FACTOR_ELEMENT + solving))
@@ -100,6 +100,15 @@ def primal_cost(state: State, first: int, known: int) -> float:
     if not products:
         products = PRIMAL_ELEMENT * rows + (size + new) / 2 * state.columns.product_cost
     return factor + (size - new) * products
+
+
+@kernel
+def by_class_cost(state: State, first: int) -> float:
+    """Estimate the same for a factor of each class, as if the classes were equal in size."""
+    size, rows = float(state.active.size), float(len(state.loss.eta))
+    length = (size + first) / (2 * state.columns.outputs)  # of a new row, in the mean
+    per_cell = state.columns.product_cost + FACTOR_ELEMENT + FACTOR_CELL * length
+    return (size - first) * (PRIMAL_ELEMENT * rows + length * per_cell)
 
 
 @kernel

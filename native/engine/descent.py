@@ -5,6 +5,7 @@ from math import inf, sqrt
 from ..constants import (
     AT_LIMIT,
     BRIDGE_FROZEN_STEPS,
+    CLASS_STEP_COST,
     CONCAVE_ENTRANT_DIVISOR,
     DAMPING,
     DIVERGENCE_PERIOD,
@@ -49,6 +50,7 @@ from .line_search import Line, search
 from .loss import deviance
 from .penalty import BRIDGE, CONVEX, hold
 from .preconditioner import (
+    BY_CLASS,
     DIAGONAL,
     DUAL,
     PRIMAL,
@@ -216,7 +218,7 @@ def _aim(descent: Descent) -> None:
         most_pins = 0
     elif careful:
         most_pins = MOST_PINS
-    elif form == DUAL:
+    elif form in (DUAL, BY_CLASS):
         most_pins = DUAL_PINS
     else:
         most_pins = 0
@@ -229,7 +231,8 @@ def _judge_step(descent: Descent, before: float, length: float, shrank: bool) ->
     state, pre = descent.state, descent.pre
     after = active_residual(state)
     if after > max(GOOD_PROGRESS * before, descent.tolerance):
-        pre.time_lost += step_cost(state) * (1 if pre.form == DIAGONAL else FACTOR_STEP_COST)
+        share = CLASS_STEP_COST if pre.form == BY_CLASS else FACTOR_STEP_COST
+        pre.time_lost += step_cost(state) * (1 if pre.form == DIAGONAL else share)
     if length < POOR_STEP:
         pre.time_lost += POOR_STEP_COST * step_cost(state)
     if length or shrank:

@@ -6,7 +6,7 @@ Nocedal and Wright, Numerical Optimization, describe the two-loop recursion.
 from ..constants import LBFGS_PAIRS, LEAST_CURVATURE
 from ..machine import FloatVector, Struct, kernel
 from .algebra import add, assign, clear, dot
-from .preconditioner import DIAGONAL, Preconditioner, precondition
+from .preconditioner import BY_CLASS, DIAGONAL, Preconditioner, precondition
 from .state import State
 from .working_set import ActiveSet, squeeze
 
@@ -67,9 +67,9 @@ def remember_step(lbfgs: Lbfgs, active: ActiveSet, length: float) -> None:
 def resize_pairs(lbfgs: Lbfgs, pre: Preconditioner, active: ActiveSet, first_new: int) -> None:
     """Fit the pairs to an active set that has grown from ``first_new``, or is about to shrink.
 
-    They are dropped if there is a factor, which knows more about the new set than they do.
+    They are dropped if there is a factor of the whole, which knows the new set better.
     """
-    if pre.form != DIAGONAL:
+    if pre.form != DIAGONAL and pre.form != BY_CLASS:
         lbfgs.n_pairs = 0
     for k in range(min(lbfgs.n_pairs, LBFGS_PAIRS)):
         for vectors in (lbfgs.steps, lbfgs.changes):

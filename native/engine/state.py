@@ -18,6 +18,7 @@ class State(Struct):
     active: ActiveSet
     idle: IdleSet
     v_follows_fit: bool  # see rbridge/rescaling.py
+    largest_factor: int  # rows of the primal form
     scratch: FloatVector  # over the rows
     work: float  # estimated nanoseconds since Python last had control
 

@@ -12,6 +12,7 @@ from ..constants import (
     COLUMN_OVERHEAD,
     COSINE_ROUNDING,
     DENSE_CELL,
+    LARGEST_CLASS_FACTOR,
     LARGEST_FACTOR,
     LBFGS_PAIRS,
     MOST_ANCHOR_CLASSES,
@@ -39,13 +40,14 @@ from ..engine.state import State
 from ..engine.storage import SPARSE, wrap
 from ..engine.working_set import ActiveSet, IdleSet
 from ..machine import WIDTH, Team, as_array, padded
+from .classes import class_factors
 from .coarse_copy import screen_on_original
 from .losses import assemble_loss
 from .program import Program
 from .quadratic import group_factors, quadratic_coupling
 from .sparse import sparse_hessian
 
-_BATCH_ROWS = BATCH * np.arange(LARGEST_FACTOR)
+_BATCH_ROWS = BATCH * np.arange(LARGEST_CLASS_FACTOR)
 
 
 def assemble(program: Program) -> Driver:
@@ -67,6 +69,8 @@ def assemble(program: Program) -> Driver:
         pre.groups = group_factors(state.coupling, program.outputs)
     else:
         state.coupling, pre.groups = Coupling(), GroupFactors(divided=DividedColumns())
+    pre.classes = class_factors(program, state)
+    state.largest_factor = LARGEST_CLASS_FACTOR if len(pre.classes.sizes) else LARGEST_FACTOR
     pre.allocate(BATCH * height, "vectors")
     pre.allocate(BATCH, "vector_weights least_pivots")
     pre.reserve(BATCH, "product_rows")
@@ -87,8 +91,10 @@ def grow(driver: Driver, capacity: int) -> None:
     columns, pre, lbfgs, height = state.columns, descent.pre, descent.lbfgs, len(state.scratch)
     _drop_scratch(driver, keep_factor=pre.form == PRIMAL)  # before the larger arrays are made
     capacity = driver.capacity = lbfgs.capacity = padded(min(capacity, len(columns.column)))
-    size = min(capacity, LARGEST_FACTOR)
+    size = min(capacity, state.largest_factor)
     _grow_factor(pre, size)
+    if capacity > LARGEST_FACTOR and len(pre.classes.sizes):
+        pre.classes.factor.reserve(pre.classes.cell_starts[len(pre.classes.sizes)], "cells")
     state.active.allocate(capacity + 1, "coordinate block runs")
     state.active.allocate(capacity, "leaving block_pinned")
     state.active.allocate(
@@ -106,7 +112,7 @@ def grow(driver: Driver, capacity: int) -> None:
         columns.allocate(min(capacity, len(columns.slot)) * columns.stride, "pool")
         if columns.outputs > 1:
             columns.slots = np.arange(0, len(columns.pool), columns.stride)
-            columns.batch_rows = BATCH * np.arange(max(len(columns.slots), LARGEST_FACTOR))
+            columns.batch_rows = BATCH * np.arange(max(len(columns.slots), size))
             columns.reserve(BATCH * len(columns.slots), "table")
             columns.reserve(WIDTH, "starts")
     pre.allocate(capacity, "diagonal rank_one scratch")
@@ -114,7 +120,7 @@ def grow(driver: Driver, capacity: int) -> None:
     pre.reserve(BATCH * size, "products")
     pre.factor.reserve(size, "panel carry")
     pre.factor.reserve(WIDTH * (size + WIDTH), "new_rows halves")
-    if height <= size:
+    if height <= min(size, LARGEST_FACTOR):
         pre.reserve(ROW_STARTS[height], "gram system")
         pre.reserve(BATCH * height, "weighted")
         if state.coupling.kind == QUADRATIC:
@@ -154,7 +160,7 @@ def _drop_scratch(driver: Driver, keep_factor: bool) -> None:
     pre, lbfgs, nothing = descent.pre, descent.lbfgs, np.empty(0)
     if not keep_factor:
         pre.factor.cells, pre.hessian, pre.covered = nothing, nothing, 0
-    lbfgs.n_pairs = 0
+    lbfgs.n_pairs, pre.classes.factor.cells = 0, nothing
     columns.values = pre.gram = pre.system = pre.groups.divided.cells = nothing
     pre.products = pre.weighted = lbfgs.steps = lbfgs.changes = descent.pins.corrections = nothing
 

@@ -2,14 +2,15 @@
 
 W is the loss's Hessian in eta, and D the penalty's. DIAGONAL costs nothing to keep. PRIMAL factors
 the whole matrix. DUAL factors the n x n matrix of Woodbury's identity, for more than n active
-coordinates. A factor is updated as coordinates come and go, and is built anew once the steps lost
-to its age have cost as much as that would.
+coordinates. BY_CLASS factors each class's part, where neither of those fits. A factor is updated as
+coordinates come and go, and is built anew once the steps lost to its age have cost as much.
 """
 
-from .shared import DIAGONAL, DUAL, PRIMAL, Preconditioner, loss_curvature
+from .shared import BY_CLASS, DIAGONAL, DUAL, PRIMAL, Preconditioner, loss_curvature
 from .upkeep import choose_form, forget_leaving, precondition, prepare
 
 __all__ = [
+    "BY_CLASS",
     "DIAGONAL",
     "DUAL",
     "PRIMAL",

@@ -7,12 +7,12 @@ from math import sqrt
 
 import numpy as np
 
-from ...constants import LARGEST_FACTOR, WORTH_LANES
+from ...constants import LARGEST_CLASS_FACTOR, WORTH_LANES
 from ...machine import WIDTH, FloatVector, IntVector, Struct, kernel, load, splat, store
 from ..algebra import add_dots, add_products, add_rows, assign, clear, dot
 
-ROW_STARTS = np.cumsum(np.append(0, np.arange(LARGEST_FACTOR) // WIDTH * WIDTH + WIDTH))
-LANE_STARTS = WIDTH * np.arange(LARGEST_FACTOR)
+ROW_STARTS = np.cumsum(np.append(0, np.arange(LARGEST_CLASS_FACTOR) // WIDTH * WIDTH + WIDTH))
+LANE_STARTS = WIDTH * np.arange(LARGEST_CLASS_FACTOR)
 
 
 class Factor(Struct):

@@ -28,7 +28,7 @@ class GroupFactors(Struct):
 
 
 @kernel
-def _select(groups: GroupFactors, group: int) -> Factor:
+def select(groups: GroupFactors, group: int) -> Factor:
     """Point ``groups.factor`` at one group's cells, and return it."""
     groups.factor.start, groups.factor.size = groups.cell_starts[group], groups.sizes[group]
     return groups.factor
@@ -41,7 +41,7 @@ def insert(out: FloatVector, groups: GroupFactors, state: State, place: int, jit
     group = state.coupling.group[coordinate]
     if group < 0 or groups.sizes[group] == groups.starts[group + 1] - groups.starts[group]:
         return False
-    factor, first, size = _select(groups, group), groups.starts[group], groups.sizes[group]
+    factor, first, size = select(groups, group), groups.starts[group], groups.sizes[group]
     groups.places[first + size], groups.coordinates[first + size] = place, coordinate
     members = groups.coordinates[first : first + size + 1]
     for j in range(size + 1):
@@ -61,17 +61,26 @@ def remove(out: FloatVector, groups: GroupFactors, state: State, place: int) -> 
     """Take a coordinate out of its group's factor."""
     coordinate = state.active.coordinate[place]
     group = state.coupling.group[coordinate]
-    first, size, index = groups.starts[group], groups.sizes[group], 0
+    first, size = groups.starts[group], groups.sizes[group]
     places, members = groups.places[first:], groups.coordinates[first : first + size]
-    while places[index] != place:
-        index += 1
-    delete(_select(groups, group), index)
-    for j in range(index, size - 1):
-        places[j], members[j] = places[j + 1], members[j + 1]
-    members[size - 1], groups.sizes[group] = coordinate, size - 1
+    take_out(groups, group, place)
+    members[size - 1] = coordinate
     combine(out, state.columns, members, groups.factor.carry)
     for j in range(size - 1):
         add_to_line(groups.divided, state, places[j], -groups.factor.carry[j], out)
+
+
+@kernel
+def take_out(groups: GroupFactors, group: int, place: int) -> None:
+    """Delete the coordinate at a place of the active set from a group's factor and lists."""
+    first, size, index = groups.starts[group], groups.sizes[group], 0
+    places, members = groups.places[first:], groups.coordinates[first:]
+    while places[index] != place:
+        index += 1
+    delete(select(groups, group), index)
+    for j in range(index, size - 1):
+        places[j], members[j] = places[j + 1], members[j + 1]
+    groups.sizes[group] = size - 1
 
 
 @kernel
@@ -87,7 +96,8 @@ def renumber(groups: GroupFactors, state: State) -> None:
     for group in range(len(groups.sizes)):
         for j in range(groups.starts[group], groups.starts[group] + groups.sizes[group]):
             groups.places[j] = groups.new_places[groups.places[j]]
-    squeeze(groups.divided.line, state.active)
+    if len(groups.divided.line):
+        squeeze(groups.divided.line, state.active)
 
 
 @kernel
@@ -102,6 +112,6 @@ def divide_groups(out: FloatVector, groups: GroupFactors, vector: FloatVector) -
             groups.given[j] = vector[places[j]]
         if not any_beyond(groups.given[: len(places)], 0.0):  # as a pin's is in all groups but one
             continue
-        solve(groups.solved, _select(groups, group), groups.given)
+        solve(groups.solved, select(groups, group), groups.given)
         for j in range(len(places)):
             out[places[j]] = groups.solved[j]

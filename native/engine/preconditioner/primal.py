@@ -1,7 +1,7 @@
 """The factor of the whole Hessian on the active set."""
 
 from ...constants import BATCH, PRIMAL_JITTER, STIFFNESS_JITTER
-from ...machine import WIDTH, FloatVector, kernel
+from ...machine import WIDTH, FloatVector, IntVector, kernel
 from ..algebra import assign
 from ..columns import correlate, get_column
 from ..couplings import UNCOUPLED, coupling_curvature
@@ -49,7 +49,7 @@ def _set_loss_rows(pre: Preconditioner, state: State, first: int, end: int) -> N
         for i in range(first, end):
             set_hessian_row(pre.products[(i - first) * end :], pre.sparse, state, i)
     elif not known:
-        _multiply_columns(pre, state, first, end)
+        multiply_columns(pre, state, state.active.coordinate[:end], first)
     for i in range(first, end if pre.keeps_hessian else first):
         row, kept = pre.products[(i - first) * end :], pre.hessian[pre.factor.rows[i] :]
         if known:
@@ -59,15 +59,15 @@ def _set_loss_rows(pre: Preconditioner, state: State, first: int, end: int) -> N
 
 
 @kernel
-def _multiply_columns(pre: Preconditioner, state: State, first: int, end: int) -> None:
-    """Find those rows by the products of whole columns."""
-    coordinates, height = state.active.coordinate, len(state.loss.eta)
+def multiply_columns(pre: Preconditioner, state: State, coordinates: IntVector, first: int) -> None:
+    """Set ``pre.products`` to these coordinates' Z'WZ, from its row ``first`` on."""
+    end, height = len(coordinates), len(state.loss.eta)
     for i in range(first, end):  # W times each new column
         vector = pre.vectors[(i - first) * height :][:height]
         get_column(vector, state.columns, coordinates[i : i + 1])
         whiten(vector, state.loss)
         unwhiten(vector, state.loss)
-    correlate(pre.products, state.columns, coordinates[:end], pre.vectors[: (end - first) * height])
+    correlate(pre.products, state.columns, coordinates, pre.vectors[: (end - first) * height])
 
 
 @kernel

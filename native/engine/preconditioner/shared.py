@@ -1,4 +1,4 @@
-"""What the three forms share."""
+"""What the forms share."""
 
 from ...machine import FlagVector, FloatVector, IntVector, Struct, kernel
 from ..state import State
@@ -6,7 +6,7 @@ from .factor import Factor
 from .group_factors import GroupFactors
 from .sparse_hessian import SparseHessian
 
-DIAGONAL, PRIMAL, DUAL = range(3)
+DIAGONAL, PRIMAL, DUAL, BY_CLASS = range(4)
 
 
 class Preconditioner(Struct):
@@ -18,6 +18,8 @@ class Preconditioner(Struct):
     trace_age: int  # steps since it was taken
     factor: Factor
     sparse: SparseHessian
+    classes: GroupFactors  # BY_CLASS; it has no groups where that form cannot be used
+    classes_are_slow: bool  # it has taken so many steps that a large primal factor pays
     # PRIMAL: where D changes along the path and W does not, Z'WZ serves one factor after another.
     keeps_hessian: bool
     hessian: FloatVector  # laid out as the factor is

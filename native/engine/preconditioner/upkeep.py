@@ -7,6 +7,7 @@ from ...constants import (
     DUAL_HANDICAP,
     FACTOR_LIFE,
     FEW_ROWS,
+    LARGEST_FACTOR,
     PROOF_STEPS,
     QUADRATIC_HANDICAP,
     REBUILD_DIVISOR,
@@ -18,20 +19,21 @@ from ...constants import (
 from ...machine import FloatVector, kernel
 from ..algebra import clear
 from ..columns import combine, correlate
-from ..costs import dual_cost, is_tall, primal_cost, step_cost
+from ..costs import by_class_cost, dual_cost, is_tall, primal_cost, step_cost
 from ..couplings import QUADRATIC
 from ..links import GAUSSIAN
 from ..loss import freeze_curvature, unwhiten, whiten
 from ..state import State
 from ..storage import SPARSE
 from ..working_set import squeeze
+from .by_class import extend_classes, shrink_classes
 from .diagonal import divide, invert_penalty
 from .divided_columns import combine_lines, subtract_products
 from .dual import factor_dual, update_gram
 from .factor import solve
-from .group_factors import renumber
+from .group_factors import divide_groups, renumber
 from .primal import delete_primal, extend_primal
-from .shared import DIAGONAL, DUAL, PRIMAL, Preconditioner
+from .shared import BY_CLASS, DIAGONAL, DUAL, PRIMAL, Preconditioner
 
 
 @kernel
@@ -39,13 +41,15 @@ def _update_cost(pre: Preconditioner, state: State) -> float:
     """Estimate the nanoseconds to bring the present factor up to date."""
     if pre.form == PRIMAL:
         return primal_cost(state, pre.covered, pre.reused)
+    if pre.form == BY_CLASS:
+        return by_class_cost(state, pre.covered)
     return dual_cost(state, pre.covered)
 
 
 @kernel
 def _factor_life(state: State, form: int) -> int:
     """Guess for how many λ values a new factor will serve."""
-    if is_tall(state) and not state.penalty.has_norms:
+    if form == BY_CLASS or (is_tall(state) and not state.penalty.has_norms):
         return TALL_FACTOR_LIFE
     responses = state.loss.family == GAUSSIAN and state.columns.outputs > 1
     return RESPONSES_FACTOR_LIFE if responses and form == DUAL else FACTOR_LIFE
@@ -61,6 +65,12 @@ def choose_form(pre: Preconditioner, state: State, steps: float) -> bool:
     primal, dual, step = primal_cost(state, 0, known), dual_cost(state, 0), step_cost(state)
     handicap = QUADRATIC_HANDICAP if state.coupling.kind == QUADRATIC else DUAL_HANDICAP
     form, cost = (PRIMAL, primal) if primal < handicap * dual else (DUAL, dual)
+    large_classes = len(pre.classes.sizes) > 0 and state.active.size > LARGEST_FACTOR
+    if large_classes:  # the classes' own factors serve, until they prove slow
+        if pre.form == BY_CLASS and steps > PROOF_STEPS + cost / (FACTOR_LIFE * step):
+            pre.classes_are_slow = True
+        if cost == inf or not pre.classes_are_slow:
+            form, cost = BY_CLASS, by_class_cost(state, 0)
     if pre.form == DIAGONAL:
         renew = cost < pre.time_lost + CREDIT_STEPS * step
         # Under norms a factor ages within a few λ values, and wide sparse data hardly correlate:
@@ -68,11 +78,13 @@ def choose_form(pre: Preconditioner, state: State, steps: float) -> bool:
         # data, where a factor needs the long product of each pair of columns many times over.
         sparse = state.columns.storage.order == SPARSE
         doubtful = state.columns.outputs > 1 if is_tall(state) else sparse
-        doubtful = doubtful or form == DUAL or state.penalty.has_norms
+        doubtful = doubtful or form != PRIMAL or state.penalty.has_norms
         if doubtful and len(state.loss.eta) > FEW_ROWS:
             renew = renew and steps > PROOF_STEPS + cost / (_factor_life(state, form) * step)
     elif cost == inf:  # the active set has outgrown both factors
         renew, form = True, DIAGONAL
+    elif large_classes and form != pre.form:
+        renew = True
     else:
         renew = cost < pre.time_lost or _update_cost(pre, state) > REBUILD_RATIO * cost
     if renew:
@@ -92,6 +104,8 @@ def prepare(pre: Preconditioner, state: State) -> None:
         pre.trace, pre.trace_age = freeze_curvature(state.loss), 0
     if pre.form == PRIMAL:
         extend_primal(pre, state)
+    elif pre.form == BY_CLASS:
+        extend_classes(pre, state)
     else:
         invert_penalty(pre, state)
     if pre.form == DUAL:
@@ -115,6 +129,8 @@ def forget_leaving(pre: Preconditioner, state: State) -> None:
         for i in range(pre.covered - 1, -1, -1):
             if active.leaving[i]:
                 delete_primal(pre, i)
+    elif pre.form == BY_CLASS:
+        shrink_classes(pre, state)
     elif n_leaving:
         update_gram(pre, state, 0, pre.covered, removing=True)
         squeeze(pre.diagonal, active)
@@ -129,6 +145,10 @@ def precondition(out: FloatVector, pre: Preconditioner, state: State, vector: Fl
     """Set ``out`` to the approximate inverse times ``vector``, which it must not overlap."""
     if pre.form == PRIMAL:
         solve(out, pre.factor, vector)
+        return
+    if pre.form == BY_CLASS:
+        clear(out[: state.active.size])
+        divide_groups(out, pre.classes, vector)
         return
     divide(out, pre, state, vector)
     if pre.form != DUAL:
