@@ -14,7 +14,7 @@ from .page import DRAWN, cells, write_page
 from .peers import ROOT, PythonPeers
 
 Job = tuple[str, str, Callable[[], Iterable[Any]]]  # section, name, and the work
-REPORTED_SEED = 30  # the engine was tuned on seeds 1 to 29
+REPORTED_SEED = 31  # the engine was tuned on seeds 1 to 30
 
 
 def jobs(data: Data, others: PythonPeers | None) -> Iterator[Job]:
