@@ -17,7 +17,7 @@ PENALTY = pen.ElasticNet(0.02)
 
 def simulate(**options):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(420, 350)) + 2 * rng.normal(size=(420, 14)).repeat(25, axis=1)
+    X = rng.normal(size=(420, 350)) / 2 + 2 * rng.normal(size=(420, 14)).repeat(25, axis=1)
     y = (X[:, :200:25] / 2 + 3 * rng.gumbel(size=(420, 8))).argmax(axis=1)
     return read_task(X, y, family="multinomial", **options)
 
