@@ -2,7 +2,7 @@
 
 W is the loss's Hessian in eta, and D the penalty's. DIAGONAL costs nothing to keep. PRIMAL factors
 the whole matrix. DUAL factors the n x n matrix of Woodbury's identity, for more than n active
-coordinates. BY_CLASS factors each class's part, where neither of those fits. A factor is updated as
+coordinates. BY_CLASS factors each class's part of a large multinomial model. A factor is updated as
 coordinates come and go, and is built anew once the steps lost to its age have cost as much.
 """
 

@@ -129,7 +129,7 @@ def forget_leaving(pre: Preconditioner, state: State) -> None:
         for i in range(pre.covered - 1, -1, -1):
             if active.leaving[i]:
                 delete_primal(pre, i)
-    elif pre.form == BY_CLASS:
+    elif n_leaving and pre.form == BY_CLASS:
         shrink_classes(pre, state)
     elif n_leaving:
         update_gram(pre, state, 0, pre.covered, removing=True)
