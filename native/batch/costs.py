@@ -65,7 +65,7 @@ class Costs(NamedTuple):
 
     def first_sweeps(self) -> float:
         """Guess how many sweeps a batch takes, from how much the nonzero columns correlate."""
-        least, per_unit = GROUPED_SWEEPS if self.program.norm.any() else FIRST_SWEEPS
+        least, per_unit = self._usual_sweeps()
         return least + per_unit * self._correlation()
 
     def _correlation(self) -> float:
@@ -81,7 +81,7 @@ class Costs(NamedTuple):
 
     def least_sweeps(self) -> float:
         """Return how many sweeps even uncorrelated columns take, as they come to fill the rows."""
-        least, _ = GROUPED_SWEEPS if self.program.norm.any() else FIRST_SWEEPS
+        least, _ = self._usual_sweeps()
         if self.program.norm.any() or self.program.ridge.any():  # those add curvature
             return least
         free = 1 - sqrt(self.size / self._n_rows())
@@ -106,6 +106,9 @@ class Costs(NamedTuple):
         hessian, factor = n * m**2 / 2 / LANES, m**3 / 3 / LANES
         cells = hessian + factor + SPLITTING_STEPS * m**2
         return SPLITTING_ROUNDS + cells * LANE_CELL / self._working_sweep()
+
+    def _usual_sweeps(self) -> tuple[float, float]:
+        return GROUPED_SWEEPS if self.program.norm.any() else FIRST_SWEEPS
 
     def _likely_work(self) -> float:
         """Estimate the engine's work at one λ."""

@@ -4,12 +4,12 @@ It takes in how the columns correlate, and leaves how the classes interact to L-
 """
 
 from ...constants import BATCH, DUAL_JITTER
-from ...machine import WIDTH, IntVector, kernel
+from ...machine import IntVector, kernel
 from ..columns import output_of
 from ..state import State
-from .factor import Factor, extend_by_panel
+from .factor import Factor
 from .group_factors import renumber, select, take_out
-from .primal import multiply_columns
+from .primal import extend_by_products, multiply_columns
 from .shared import Preconditioner, loss_curvature
 
 
@@ -41,10 +41,8 @@ def _add_rows(factor: Factor, pre: Preconditioner, state: State, members: IntVec
         jitter = DUAL_JITTER * loss_curvature(pre, state, coordinate)
         ridge = state.penalty.lam * state.penalty.ridge[coordinate]
         pre.products[v * end + first + v] += ridge + jitter
-        pre.product_rows[v], pre.least_pivots[v] = v * end, jitter
-    for v in range(0, end - first, WIDTH):
-        rows = pre.product_rows[v : min(v + WIDTH, end - first)]
-        extend_by_panel(factor, pre.products, rows, pre.least_pivots[v:])
+        pre.least_pivots[v] = jitter
+    extend_by_products(factor, pre, end)
 
 
 @kernel

@@ -7,7 +7,7 @@ from ..columns import correlate, get_column
 from ..couplings import UNCOUPLED, coupling_curvature
 from ..loss import unwhiten, whiten
 from ..state import State
-from .factor import delete, extend_by_panel
+from .factor import Factor, delete, extend_by_panel
 from .shared import Preconditioner, block_stiffness, loss_curvature
 from .sparse_hessian import freeze_rows, set_hessian_row
 
@@ -22,12 +22,20 @@ def extend_primal(pre: Preconditioner, state: State) -> None:
         end = min(first + BATCH, pre.reused if first < pre.reused else state.active.size)
         _set_loss_rows(pre, state, first, end)
         for v in range(end - first):
-            pre.product_rows[v] = v * end
             pre.least_pivots[v] = _add_penalty_row(pre.products[v * end :], pre, state, first + v)
-        for v in range(0, end - first, WIDTH):
-            rows = pre.product_rows[v : min(v + WIDTH, end - first)]
-            extend_by_panel(pre.factor, pre.products, rows, pre.least_pivots[v:])
+        extend_by_products(pre.factor, pre, end)
         first = end
+
+
+@kernel
+def extend_by_products(factor: Factor, pre: Preconditioner, end: int) -> None:
+    """Bring a factor up to ``end`` rows, from ``pre.products`` and ``pre.least_pivots``."""
+    count = end - factor.size
+    for v in range(count):
+        pre.product_rows[v] = v * end
+    for v in range(0, count, WIDTH):
+        rows = pre.product_rows[v : min(v + WIDTH, count)]
+        extend_by_panel(factor, pre.products, rows, pre.least_pivots[v:])
 
 
 @kernel
